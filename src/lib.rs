@@ -1,0 +1,1 @@
+//! gate keeps personal data out of a coding agent's context.
