@@ -1,1 +1,3 @@
 //! gate keeps personal data out of a coding agent's context.
+
+pub mod detect;

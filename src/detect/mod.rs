@@ -1,0 +1,124 @@
+//! What is personal: column name → kind, and text → spans.
+//!
+//! Everything here is a rule over static tables, so the same input gives the same answer and the
+//! process pays nothing at start-up. Only the user's own patterns are compiled.
+
+mod basic;
+mod custom;
+mod kind;
+
+pub use basic::{Profile, SeenNames, closes_key_block, guess, opens_key_block, reads_as_person};
+pub use custom::{Pattern, PatternError, Settings};
+pub use kind::{Category, KINDS, Kind, KindInfo, Sensitivity};
+
+/// A kind, and the rule that says so.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Finding {
+    pub kind: Kind,
+    /// Shown by `--verbose`.
+    pub rule: &'static str,
+}
+
+impl Finding {
+    pub const fn new(kind: Kind, rule: &'static str) -> Self {
+        Self { kind, rule }
+    }
+}
+
+/// A span of personal data in a text.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Match {
+    pub start: usize,
+    pub end: usize,
+    pub finding: Finding,
+    /// False below the confidence threshold, where a match is only a warning.
+    pub masked: bool,
+    pub confidence: f32,
+}
+
+impl Match {
+    /// Built-in rules match only when they are sure, so no threshold holds them back.
+    fn certain(start: usize, end: usize, finding: Finding) -> Self {
+        Self {
+            start,
+            end,
+            finding,
+            masked: true,
+            confidence: 1.0,
+        }
+    }
+}
+
+/// What a column's name says about its values.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum ColumnClass {
+    /// Masked whole.
+    Personal(Finding),
+    /// Masked whole if the record is a person's: `name`, `first`, `nom`.
+    IfPerson(Finding),
+    /// Ids, counts, flags, timestamps and names of things. Weak evidence never masks them.
+    Harmless,
+    /// On the user's allowlist: only value rules apply.
+    Allowed,
+    /// To be judged by its values, with a [`Profile`].
+    Unknown,
+}
+
+/// The built-in rules together with the user's.
+#[derive(Default, Debug)]
+pub struct Detector {
+    custom: custom::Rules,
+}
+
+impl Detector {
+    pub fn new(settings: Settings) -> Result<Self, PatternError> {
+        Ok(Self {
+            custom: custom::Rules::compile(settings)?,
+        })
+    }
+
+    /// The word for `kind` in placeholders and summaries.
+    pub fn label(&self, kind: Kind) -> &str {
+        match kind {
+            Kind::Custom(index) => self.custom.label(index),
+            _ => kind.info().map_or("pii", |info| info.label),
+        }
+    }
+
+    /// Classifies a header or key. `context` holds the enclosing keys or the table, nearest first.
+    pub fn column(&self, name: &str, context: &[&str]) -> ColumnClass {
+        self.custom
+            .column(name, context)
+            .unwrap_or_else(|| basic::classify(name))
+    }
+
+    /// Appends the personal spans of `text`, sorted and disjoint.
+    pub fn find(&self, text: &[u8], matches: &mut Vec<Match>) {
+        let first = matches.len();
+        basic::find(text, matches);
+        self.custom.find(text, first, matches);
+        if matches.len() > first + 1 {
+            settle(first, matches);
+        }
+    }
+}
+
+/// Sorts `matches[first..]` and joins overlaps, so that no part of any match shows. The earliest,
+/// then the longest, gives the label. A warning never displaces a masked match.
+fn settle(first: usize, matches: &mut Vec<Match>) {
+    matches[first..].sort_by_key(|found| (found.start, std::cmp::Reverse(found.end)));
+    let mut last = first;
+    for index in first + 1..matches.len() {
+        let next = matches[index];
+        let kept = &mut matches[last];
+        if next.start >= kept.end {
+            last += 1;
+            matches[last] = next;
+        } else if next.masked && !kept.masked {
+            *kept = next;
+        } else if next.masked == kept.masked {
+            kept.end = kept.end.max(next.end);
+        }
+    }
+    matches.truncate(last + 1);
+}
