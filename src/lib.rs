@@ -1,3 +1,5 @@
 //! gate keeps personal data out of a coding agent's context.
 
+pub mod cli;
+pub mod config;
 pub mod detect;

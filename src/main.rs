@@ -1,1 +1,5 @@
-fn main() {}
+//! The `gate` binary.
+
+fn main() -> std::process::ExitCode {
+    gate::cli::main()
+}

@@ -1,0 +1,45 @@
+//! The command line: arguments, one thin file a command, and the one exit point.
+//!
+//! Only this module prints. A command returns its exit status, or a [`Failure`] that is rendered here.
+
+mod report;
+mod version;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::config::Policy;
+use report::{Failure, print, warn};
+
+/// What every command returns.
+type Outcome = Result<ExitCode, Failure>;
+
+/// Keeps personal data out of a coding agent's context.
+#[derive(Parser)]
+#[command(name = "gate", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the version number
+    Version,
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Version => version::run(),
+    };
+    outcome.unwrap_or_else(|failure| failure.report())
+}
+
+/// The user's policy, with its warnings shown.
+pub fn load_policy() -> Result<Policy, Failure> {
+    let policy = Policy::load()?;
+    policy.warnings.iter().for_each(warn);
+    Ok(policy)
+}

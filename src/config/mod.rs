@@ -1,0 +1,16 @@
+//! The user's files, and the checked [`Policy`] that they compile to.
+//!
+//! [`Config`] mirrors the YAML; [`Policy`] is ready to run. A mistake in a file is an error that
+//! names its line, because a setting that is silently dropped is a leak that nobody notices.
+
+mod paths;
+mod policy;
+mod schema;
+mod tools;
+mod yaml;
+
+pub use paths::{config_path, home_directory};
+pub use policy::{Policy, Template};
+pub use schema::{Action, Config, WildcardPolicy};
+pub use tools::{ToolConfig, Tools};
+pub use yaml::{ConfigError, default_if_null, parse_yaml, read_yaml};

@@ -1,0 +1,97 @@
+//! The `tools:` section: programs to protect beside the built-in ones, and programs to leave alone.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::default_if_null;
+
+/// The entry that stands for every program without one of its own.
+const EVERY_PROGRAM: &str = "*";
+
+/// The user's entries, by a program's base name.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub struct Tools(BTreeMap<String, Entry>);
+
+impl Tools {
+    /// The settings of a program that the user listed and did not switch off.
+    pub fn get(&self, program: &str) -> Option<&ToolConfig> {
+        self.0.get(program)?.0.as_ref()
+    }
+
+    /// Whether the user asked for `program` to be protected or left alone. `None` leaves it to the
+    /// built-in list.
+    pub fn protects(&self, program: &str) -> Option<bool> {
+        match self.0.get(program) {
+            Some(entry) => Some(entry.0.is_some()),
+            None => self.protects_everything().then_some(true),
+        }
+    }
+
+    /// Whether `"*": true` is set.
+    pub fn protects_everything(&self) -> bool {
+        self.get(EVERY_PROGRAM).is_some()
+    }
+
+    /// The programs that the user listed and did not switch off.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0
+            .iter()
+            .filter(|(name, entry)| entry.0.is_some() && *name != EVERY_PROGRAM)
+            .map(|(name, _)| name.as_str())
+    }
+}
+
+/// How one program takes its SQL, and how `gate run` starts it.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolConfig {
+    /// The flag that holds the SQL, as `flag value` or `flag=value`.
+    pub sql_arg: Option<String>,
+    /// A program to run instead when `sql_arg` is present; it gets the SQL as `--sql`.
+    pub json_tool: Option<String>,
+    /// The flag's value is JSON, and this is the dotted path to the SQL in it.
+    pub json_sql_path: Option<String>,
+    /// A shell command that stdout goes through before redaction.
+    pub pipe: Option<String>,
+    /// Appended to the arguments.
+    #[serde(deserialize_with = "default_if_null")]
+    pub extra_args: Vec<String>,
+}
+
+/// `false`, or else `true`, nothing or a [`ToolConfig`].
+#[derive(Clone, Debug)]
+struct Entry(Option<ToolConfig>);
+
+// By hand, since an untagged enum would lose the name and line of a misspelt key.
+impl<'de> Deserialize<'de> for Entry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(EntryVisitor)
+    }
+}
+
+struct EntryVisitor;
+
+impl<'de> Visitor<'de> for EntryVisitor {
+    type Value = Entry;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("`true`, `false`, or the tool's settings")
+    }
+
+    fn visit_bool<E>(self, protected: bool) -> Result<Entry, E> {
+        Ok(Entry(protected.then(ToolConfig::default)))
+    }
+
+    fn visit_unit<E>(self) -> Result<Entry, E> {
+        Ok(Entry(Some(ToolConfig::default())))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entry, A::Error> {
+        ToolConfig::deserialize(MapAccessDeserializer::new(map)).map(|tool| Entry(Some(tool)))
+    }
+}

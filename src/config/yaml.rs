@@ -1,0 +1,122 @@
+//! Reads a YAML file into a schema, with errors that name the line and quote no value.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use serde::de::{Deserialize, DeserializeOwned, Deserializer};
+use serde_saphyr::{Error as YamlError, MessageFormatter, UserMessageFormatter};
+
+/// A file that gate cannot use as it stands.
+#[derive(Debug)]
+pub struct ConfigError {
+    /// What is wrong, as the start of a sentence that ends with the place.
+    pub problem: String,
+    pub path: PathBuf,
+    pub line: Option<u64>,
+    pub cause: Option<Box<dyn std::error::Error + Send + Sync>>,
+    pub hint: String,
+}
+
+impl ConfigError {
+    /// A problem in the file at `path`.
+    pub fn new(problem: impl Into<String>, path: &Path, line: Option<u64>) -> Self {
+        Self {
+            problem: problem.into(),
+            path: path.to_owned(),
+            line,
+            cause: None,
+            hint: "fix the file; gate forwards nothing until then".to_owned(),
+        }
+    }
+
+    /// Gives the reason.
+    pub fn because(mut self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        self.cause = Some(cause.into());
+        self
+    }
+
+    /// Says what to do about it.
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = hint.into();
+        self
+    }
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} in `{}`", self.problem, self.path.display())?;
+        self.line
+            .map_or(Ok(()), |line| write!(formatter, ", line {line}"))
+    }
+}
+
+impl std::error::Error for ConfigError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.cause.as_deref()?)
+    }
+}
+
+/// Reads the file at `path`. `None` means that there is no such file; an empty one gives the default.
+pub fn read_yaml<T: DeserializeOwned + Default>(path: &Path) -> Result<Option<T>, ConfigError> {
+    match fs::read(path) {
+        Ok(bytes) => parse_yaml(&bytes, path).map(Some),
+        // A link to nowhere was meant to be a config, so it is not the same as having none.
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Ok(None),
+        Err(error) => Err(ConfigError::new("cannot read the settings", path, None)
+            .because(error)
+            .hint("make it a file that you can read, or remove it")),
+    }
+}
+
+/// Parses the content of a file: UTF-8, or UTF-16 with its byte order mark. `path` is for errors.
+pub fn parse_yaml<T: DeserializeOwned + Default>(
+    bytes: &[u8],
+    path: &Path,
+) -> Result<T, ConfigError> {
+    serde_saphyr::from_reader::<_, Option<T>>(bytes)
+        .map(Option::unwrap_or_default)
+        .map_err(|error| explain(&error, path))
+}
+
+/// For `deserialize_with`: a section whose lines are all commented out is an empty one.
+pub fn default_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// The parser's own report shows the lines around a mistake, which may hold a password.
+fn explain(error: &YamlError, path: &Path) -> ConfigError {
+    let line = error.location().map(|location| location.line());
+    let problem = |problem: &str| ConfigError::new(problem, path, line);
+    match error.original_error() {
+        YamlError::SerdeUnknownField {
+            field, expected, ..
+        } => problem(&format!("unknown key `{field}`")).hint(suggest(field, expected)),
+        YamlError::SerdeUnknownVariant {
+            variant, expected, ..
+        } => problem("unknown choice").hint(suggest(variant, expected)),
+        YamlError::SerdeMissingField { field, .. } => {
+            problem(&format!("the key `{field}` is missing"))
+        }
+        YamlError::SerdeInvalidType { expected, .. }
+        | YamlError::SerdeInvalidValue { expected, .. } => {
+            problem("wrong kind of value").because(format!("expected {expected}"))
+        }
+        other => {
+            problem("invalid YAML").because(UserMessageFormatter.format_message(other).into_owned())
+        }
+    }
+}
+
+fn suggest(given: &str, known: &[&str]) -> String {
+    let given = given.to_lowercase();
+    let nearest = known
+        .iter()
+        .map(|name| (strsim::jaro_winkler(&given, name), name))
+        .max_by(|left, right| left.0.total_cmp(&right.0));
+    match nearest {
+        Some((likeness, name)) if likeness > 0.8 => format!("did you mean `{name}`?"),
+        _ => format!("expected one of `{}`", known.join("`, `")),
+    }
+}
