@@ -3,3 +3,5 @@
 pub mod cli;
 pub mod config;
 pub mod detect;
+pub mod redact;
+pub mod sql;

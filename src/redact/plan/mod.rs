@@ -1,0 +1,205 @@
+//! What the SQL says about the output: lineage, judged by the policy.
+//!
+//! The SQL is read before it runs, so this is also where `pii.action` and `pii.wildcard_policy`
+//! refuse a query.
+
+mod headers;
+mod judge;
+
+use std::collections::BTreeSet;
+
+use memchr::memmem;
+
+use self::headers::Headers;
+use self::judge::{Judge, first_personal};
+use crate::config::{Action, Policy, WildcardPolicy};
+use crate::detect::{ColumnClass, Finding};
+use crate::sql::{Dialect, Lineage, Output};
+
+/// The verdicts on the columns that some SQL will print. The default knows of no SQL.
+#[derive(Default, Debug)]
+pub struct Plan {
+    sql: Vec<String>,
+    results: Vec<PlannedResult>,
+    headers: Headers,
+    tables: Vec<String>,
+    mentions: Option<Finding>,
+    unexplained: Option<Finding>,
+    warnings: Vec<String>,
+}
+
+/// The columns of one statement that returns rows.
+#[derive(Clone, Debug)]
+pub struct PlannedResult {
+    pub columns: Vec<PlannedColumn>,
+}
+
+#[derive(Clone, Debug)]
+pub enum PlannedColumn {
+    /// `name` is the alias, the column's name or the likely header.
+    Known { name: String, class: ColumnClass },
+    /// Any number of columns.
+    Star,
+}
+
+/// Why the policy does not let a query run.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Rejection {
+    #[error("the query selects the personal column `{0}`, and `pii.action` is `reject`")]
+    PersonalColumn(String),
+    #[error(
+        "the query names the personal column `{0}` in SQL that gate cannot follow, and \
+         `pii.action` is `reject`"
+    )]
+    Unfollowed(String),
+    #[error("the query selects `*`, and `pii.wildcard_policy` is `reject`")]
+    Wildcard,
+}
+
+impl Rejection {
+    pub fn hint(&self) -> &'static str {
+        match self {
+            Self::PersonalColumn(_) => {
+                "leave it out of the select list; it can still be counted, filtered and joined on"
+            }
+            Self::Unfollowed(_) => "leave the column out, or write the query as a plain SELECT",
+            Self::Wildcard => "list the columns that you need",
+        }
+    }
+}
+
+impl Plan {
+    /// Reads `sql`: scripts that run one after another on one connection.
+    pub fn new(
+        sql: &[impl AsRef<str>],
+        dialect: Option<Dialect>,
+        policy: &Policy,
+    ) -> Result<Self, Rejection> {
+        let texts = sql.iter().map(AsRef::as_ref);
+        let sql: Vec<String> = texts
+            .filter(|text| !text.trim().is_empty())
+            .map(str::to_owned)
+            .collect();
+        if sql.is_empty() || !policy.enabled {
+            return Ok(Self::default());
+        }
+        let lineage = Lineage::of(&sql, dialect);
+        let mut judge = Judge {
+            policy,
+            lineage: &lineage,
+            selected: BTreeSet::new(),
+            first: None,
+        };
+        let mut plan = Self {
+            sql,
+            tables: lineage.star_tables.iter().map(|t| t.to_string()).collect(),
+            ..Self::default()
+        };
+        for outputs in &lineage.results {
+            plan.add_result(outputs, &mut judge);
+        }
+        for (name, origins) in &lineage.keys {
+            let class = judge.output(name, origins);
+            plan.headers.add_key(name, judge.beside_stars(name, class));
+        }
+        let named = first_personal(&lineage.named, &policy.detector);
+        plan.mentions = judge.first.or(named.map(|(_, finding)| finding));
+        plan.enforce(&judge)?;
+        Ok(plan)
+    }
+
+    fn add_result(&mut self, outputs: &[Output], judge: &mut Judge<'_>) {
+        self.headers.start_result();
+        let columns = outputs.iter().map(|output| match output {
+            Output::Column { header, origins } => {
+                let class = judge.output(&header.name, origins);
+                let anywhere = judge.beside_stars(&header.name, class);
+                self.headers.add_column(header, class, anywhere);
+                let name = header.name.to_string();
+                PlannedColumn::Known { name, class }
+            }
+            Output::Star { origins } => {
+                if let ColumnClass::Personal(finding) = judge.output("*", origins) {
+                    self.unexplained.get_or_insert(finding);
+                }
+                self.headers.add_star();
+                PlannedColumn::Star
+            }
+        });
+        let columns = columns.collect();
+        self.results.push(PlannedResult { columns });
+    }
+
+    fn enforce(&mut self, judge: &Judge<'_>) -> Result<(), Rejection> {
+        let policy = judge.policy;
+        let unfollowed = first_personal(&judge.lineage.unfollowed, &policy.detector);
+        match (policy.action, judge.selected.first(), unfollowed) {
+            (Action::Reject, Some(name), _) => return Err(Rejection::PersonalColumn(name.clone())),
+            (Action::Reject, _, Some((name, _))) => return Err(Rejection::Unfollowed(name.into())),
+            (Action::Warn, ..) => {
+                let warning = |name| format!("PII column `{name}` detected in SELECT list");
+                self.warnings.extend(judge.selected.iter().map(warning));
+            }
+            _ => {}
+        }
+        if let Some((name, finding)) = unfollowed {
+            let mut warning = format!("SQL that gate cannot follow names the column `{name}`");
+            if policy.action == Action::Redact {
+                self.unexplained = Some(finding);
+                warning += "; text that nothing else explains is masked";
+            }
+            self.warnings.push(warning);
+        }
+        if !self.tables.is_empty() {
+            if policy.wildcard_policy == WildcardPolicy::Reject {
+                return Err(Rejection::Wildcard);
+            }
+            self.warnings.push(WILDCARD_WARNING.to_owned());
+        }
+        Ok(())
+    }
+
+    /// One for each statement that returns rows, in order.
+    pub fn results(&self) -> &[PlannedResult] {
+        &self.results
+    }
+
+    /// The verdict on what is printed under the header or key `name`, across all results.
+    /// `position` is its index in its row, and `width` the row's if known.
+    pub fn column(&self, name: &str, position: usize, width: Option<usize>) -> Option<ColumnClass> {
+        self.headers.class(name, position, width)
+    }
+
+    /// The tables behind `*` outputs: context for labels that [`Self::column`] does not know.
+    pub fn tables(&self) -> &[String] {
+        &self.tables
+    }
+
+    /// A personal column that the SQL names anywhere, which an error might quote.
+    pub fn mentions(&self) -> Option<Finding> {
+        self.mentions
+    }
+
+    /// A personal column that may be printed under any header, as when the SQL did not parse.
+    pub fn unexplained(&self) -> Option<Finding> {
+        self.unexplained
+    }
+
+    /// Whether `text` stands in the SQL itself.
+    pub fn contains(&self, text: &[u8]) -> bool {
+        let holds = |sql: &String| memmem::find(sql.as_bytes(), text).is_some();
+        self.sql.iter().any(holds)
+    }
+
+    /// Whether any SQL was given.
+    pub fn is_known(&self) -> bool {
+        !self.sql.is_empty()
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+const WILDCARD_WARNING: &str =
+    "SELECT * encountered; wildcard_policy=warn, columns are judged by name and value";
