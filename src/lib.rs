@@ -5,3 +5,4 @@ pub mod config;
 pub mod detect;
 pub mod redact;
 pub mod sql;
+pub mod harness;
