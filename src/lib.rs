@@ -3,6 +3,6 @@
 pub mod cli;
 pub mod config;
 pub mod detect;
+pub mod harness;
 pub mod redact;
 pub mod sql;
-pub mod harness;
