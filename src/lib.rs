@@ -3,6 +3,7 @@
 pub mod cli;
 pub mod config;
 pub mod detect;
+pub mod format;
 pub mod harness;
 pub mod redact;
 pub mod sql;

@@ -43,6 +43,8 @@ pub enum Kind {
     Biometric,
     NextOfKin,
     EmergencyContact,
+    /// A value that must be hidden though nothing says what it is.
+    Unlabelled,
     /// One of the user's patterns or denylist entries; `Detector::label` names it.
     Custom(u16),
 }

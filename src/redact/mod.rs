@@ -1,5 +1,148 @@
-//! The one pipeline: cells, the policy and the query in; spliced bytes and a summary out.
+//! The one pipeline: cells, a policy and what the SQL says go in; spliced bytes and a summary come out.
+//!
+//! Output is the input with spans replaced. Nothing is parsed into a tree and written anew, since
+//! that would lose bytes and cost most of the time.
 
+mod columns;
+mod edits;
+mod evidence;
+mod judge;
+mod mask;
+mod pairing;
+mod pass;
 mod plan;
+mod stream;
+mod summary;
+
+use std::io;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::config::Policy;
+use pass::{Level, Pass, Run};
 
 pub use plan::{Plan, PlannedColumn, PlannedResult, Rejection};
+pub use stream::{MAX_RECORD_BYTES, PAUSE, Source, Stream};
+pub use summary::Summary;
+
+/// Redacts one response. It is cheap to make.
+#[derive(Clone, Copy)]
+pub struct Redactor<'a> {
+    policy: &'a Policy,
+    plan: &'a Plan,
+    explaining: bool,
+}
+
+/// Bytes that have been through the pipeline. Nothing else can make one.
+#[derive(Debug)]
+pub struct Redacted {
+    bytes: Vec<u8>,
+    summary: Summary,
+}
+
+/// A whole JSON value in an MCP message that the protocol gives a meaning.
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub range: Range<usize>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Role {
+    /// A protocol field, left alone.
+    Exempt,
+    /// A string that is a tool's output. Its key is no label.
+    Document,
+}
+
+/// Why the rest of a response was withheld.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("the output was withheld: {0}")]
+    Limit(Limit),
+    #[error("the output was withheld: redaction failed unexpectedly")]
+    Panic,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, thiserror::Error)]
+pub enum Limit {
+    #[error("one line or value is larger than {} MiB", MAX_RECORD_BYTES >> 20)]
+    RecordSize,
+    #[error("it nests more than {} levels deep", crate::format::MAX_DEPTH)]
+    Nesting,
+}
+
+impl<'a> Redactor<'a> {
+    pub fn new(policy: &'a Policy, plan: &'a Plan) -> Self {
+        Self {
+            policy,
+            plan,
+            explaining: false,
+        }
+    }
+
+    /// Fills [`Summary::decisions`].
+    pub fn explaining(self) -> Self {
+        Self {
+            explaining: true,
+            ..self
+        }
+    }
+
+    /// Copies `source` to `out` as it comes, in constant memory. On stdout, an output that is one
+    /// JSON object gets the summary as its last member.
+    pub fn stream(
+        &self,
+        source: impl Source,
+        stream: Stream,
+        out: impl io::Write,
+    ) -> Result<Summary, Error> {
+        guarded(|| stream::copy(Run::new(*self), source, stream, out))
+    }
+
+    /// Any output that is whole in memory. No summary is added to it.
+    pub fn document(&self, input: &[u8]) -> Result<Redacted, Error> {
+        self.whole(input, Level::output(), false)
+    }
+
+    /// One JSON value of an MCP message. All of it is scanned but for the exempt `parts`, which
+    /// must be sorted. With `summarise`, the summary becomes the object's last member.
+    pub fn message(&self, json: &[u8], parts: &[Part], summarise: bool) -> Result<Redacted, Error> {
+        self.whole(json, Level::message(parts), summarise)
+    }
+
+    fn whole(&self, input: &[u8], mut level: Level, summarise: bool) -> Result<Redacted, Error> {
+        guarded(|| {
+            let mut run = Run::new(*self);
+            level.root = run.columns.root(level.is_output);
+            Pass::read_whole(input, &mut level, &mut run);
+            run.check()?;
+            let object = level.first_object.filter(|_| summarise);
+            let summary = run.conclude(object, true);
+            let mut bytes = Vec::with_capacity(input.len() + 256);
+            run.edits.splice(input, None, &mut bytes);
+            Ok(Redacted { bytes, summary })
+        })
+    }
+}
+
+/// A panic must withhold the output, and must not take the gateway's other calls down.
+fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(Error::Panic))
+}
+
+impl Redacted {
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+}

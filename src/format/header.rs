@@ -1,0 +1,172 @@
+//! Telling a header from a row, and both from what clients say around their results.
+
+use super::input::{count_leading, is_one_of, is_word, starts_with_ignoring_case};
+use super::{Familiarity, Sink};
+
+const LONGEST_LABEL: usize = 96;
+const MOST_WORDS: usize = 6;
+
+/// Whether text could name a column.
+pub fn is_label(text: &[u8]) -> bool {
+    let starts_well =
+        |first: &u8| is_word(*first) && !first.is_ascii_digit() || b"?#%$*".contains(first);
+    text.first().is_some_and(starts_well)
+        && text.len() <= LONGEST_LABEL
+        && !text.contains(&b'@')
+        && text.iter().filter(|&&byte| byte == b' ').count() < MOST_WORDS
+        && !is_one_of(text, &["null", "none", "nan"])
+}
+
+/// One word as programmers spell names: `email`, `lastName`, `BIRTH_DT`.
+pub fn is_identifier(text: &[u8]) -> bool {
+    let starts_small =
+        || String::from_utf8_lossy(&text[..text.len().min(4)]).starts_with(char::is_lowercase);
+    is_label(text)
+        && text.iter().all(|&byte| is_word(byte) || byte == b'.')
+        && (starts_small() || text.contains(&b'_'))
+}
+
+/// Whether the first row of a table names its columns. Taking data for a header would leak it.
+pub fn is_header(names: &[impl AsRef<[u8]>], sink: &mut impl Sink) -> bool {
+    let width = names.len();
+    let names = || {
+        names
+            .iter()
+            .map(AsRef::as_ref)
+            .filter(|name| !name.is_empty())
+    };
+    let count = names().count();
+    if names().filter(|name| sink.expects_name(name)).count() * 2 > count {
+        return true;
+    }
+    // A pivot has years for names, and MySQL has expressions.
+    let is_odd_name = |name: &[u8]| {
+        name.len() <= 7 && name.len() >= 4 || name.ends_with(b")") && is_word(name[0])
+    };
+    let labels = || names().filter(|name| is_label(name));
+    let label_count = labels().count();
+    let odd_fit = names().next().is_some_and(is_label)
+        && names().all(|name| is_label(name) || is_odd_name(name));
+    if label_count < 2.min(width) || count * 2 <= width.min(6) || !odd_fit {
+        return false;
+    }
+    let (mut familiar, mut telling) = (0, 0);
+    for familiarity in labels().map(|name| sink.familiarity(name)) {
+        familiar += usize::from(familiarity > Familiarity::Strange);
+        telling += usize::from(familiarity == Familiarity::Telling);
+    }
+    if sink.expected_widths().contains(&width) {
+        return familiar == count && telling > 1;
+    }
+    let identifiers = labels().filter(|name| is_identifier(name)).count();
+    let one_style = identifiers == 0 || identifiers == label_count;
+    if label_count < count {
+        return familiar * 2 > count || telling > 0 && familiar == label_count;
+    }
+    familiar * 2 > count || identifiers == count || one_style && telling > 0 || telling > 1
+}
+
+/// A row count, a command tag, a notice or a heading.
+pub fn is_chatter(line: &[u8]) -> bool {
+    const TAGS: &[&str] = &[
+        "BEGIN",
+        "COMMIT",
+        "ROLLBACK",
+        "SET",
+        "RESET",
+        "INSERT",
+        "UPDATE",
+        "DELETE",
+        "SELECT",
+        "CREATE",
+        "DROP",
+        "ALTER",
+        "COPY",
+        "TRUNCATE",
+        "MERGE",
+        "DO",
+        "CALL",
+        "DECLARE",
+        "FETCH",
+        "CLOSE",
+        "PREPARE",
+        "SAVEPOINT",
+        "START",
+        "ANALYZE",
+        "VACUUM",
+        "GRANT",
+        "REVOKE",
+        "LOCK",
+        "OK",
+    ];
+    const NOTICES: &[&str] = &[
+        "error",
+        "warning",
+        "notice",
+        "fatal",
+        "detail",
+        "hint",
+        "context",
+        "info",
+        "log",
+        "psql",
+        "mysql",
+        "mariadb",
+        "time",
+        "line",
+        "statement",
+        "query",
+    ];
+    const OPENINGS: &[&str] = &[
+        "query ",
+        "no rows",
+        "no results",
+        "empty set",
+        "run time",
+        "parse error",
+        "runtime error",
+        "expanded display",
+        "timing is",
+        "pager usage",
+        "output format",
+        "changed database",
+        "database changed",
+        "```",
+        "---",
+        "===",
+        "# ",
+        "## ",
+        "[]",
+        "error ",
+    ];
+    let line = line.trim_ascii();
+    let (word, rest) = line.split_at(count_leading(line, |byte| byte.is_ascii_alphabetic()));
+    let is_tag = TAGS.iter().any(|tag| tag.as_bytes() == word)
+        && rest
+            .iter()
+            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || *byte == b' ');
+    is_tag
+        || is_row_count(line)
+        || rest.starts_with(b":") && is_one_of(word, NOTICES)
+        || line.ends_with(b":")
+        || OPENINGS
+            .iter()
+            .any(|opening| starts_with_ignoring_case(line, opening.as_bytes()))
+}
+
+/// `(6 rows)`, `6 rows in set`, `[6 rows x 2 columns]`, and the same in other languages.
+pub fn is_row_count(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    let inner = line
+        .strip_prefix(b"(")
+        .or_else(|| line.strip_prefix(b"["))
+        .unwrap_or(line);
+    let (digits, rest) = inner.split_at(count_leading(inner, |byte| byte.is_ascii_digit()));
+    let Some(words) = rest.strip_prefix(b" ").filter(|_| !digits.is_empty()) else {
+        return false;
+    };
+    let (word, rest) = words.split_at(count_leading(words, is_word));
+    is_one_of(word, &["row", "rows", "shown"])
+        && (word[0].is_ascii_lowercase() || rest.starts_with(b"(s)"))
+        || line.starts_with(b"(") && rest == b")" && !word.first().is_some_and(u8::is_ascii_digit)
+}

@@ -1,0 +1,512 @@
+//! A field on each line: MySQL's `\G`, sqlite's `-line`, YAML, `key: value` and `key=value`.
+
+use std::ops::Range;
+
+use super::header::{is_identifier, is_row_count};
+use super::input::{Input, Line, Step, count_leading, is_word, trim};
+use super::{Cell, Column, Extent, Familiarity, Footing, LOOK_AHEAD, Piece, Quoting, Rule, Sink};
+
+const LONGEST_KEY: usize = 64;
+const MOST_NESTING: usize = 256;
+
+#[derive(Default)]
+pub struct Records {
+    /// The open mappings and list items, each with a record in the sink.
+    frames: Vec<Frame>,
+    /// Under a `\G` title, where every line is a field or part of one.
+    titled: bool,
+    /// Where the last field's separator stood.
+    separator_at: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Frame {
+    /// Lines indented further belong to it. The outermost has none.
+    indent: Option<usize>,
+    column: Column,
+    is_item: bool,
+    /// Its key is one whose value must not be missed.
+    telling: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Separator {
+    Colon,
+    /// ` = `
+    SpacedEquals,
+    Equals,
+}
+
+/// The parts of a line, as offsets in it.
+struct Field {
+    dash: Option<usize>,
+    key: Range<usize>,
+    separator: Separator,
+    separator_at: usize,
+    value: Range<usize>,
+}
+
+impl Records {
+    pub fn is_open(&self) -> bool {
+        !self.frames.is_empty()
+    }
+
+    pub fn close(&mut self, sink: &mut impl Sink) {
+        self.frames.drain(..).for_each(|_| sink.close_record());
+        (self.titled, self.separator_at) = (false, None);
+    }
+
+    /// A blank line ends a flat record, but not what is nested in YAML.
+    pub fn blank_line(&mut self, sink: &mut impl Sink) {
+        if self.frames.len() < 2 {
+            self.close(sink);
+        }
+    }
+
+    /// The key of the field on `line`, if there is one.
+    pub fn key<'a>(line: Line<'a>) -> Option<&'a [u8]> {
+        Field::parse(line.text).map(|field| &line.text[field.key])
+    }
+
+    /// Whether `line` is a title, or must be read here because one came before.
+    pub fn claims(&self, line: Line) -> bool {
+        is_title(line.text)
+            || self.titled && !is_row_count(line.text) && Rule::parse(line.text).is_none()
+    }
+
+    /// Reads the field at `line`, or returns `None` if there is none.
+    pub fn read(
+        &mut self,
+        input: Input,
+        line: Line,
+        root: Column,
+        sink: &mut impl Sink,
+    ) -> Step<Option<usize>> {
+        if is_title(line.text) {
+            self.close(sink);
+            sink.text(line.range());
+            self.titled = true;
+            self.push(
+                Frame {
+                    indent: None,
+                    column: root,
+                    is_item: false,
+                    telling: false,
+                },
+                sink,
+            );
+            return Ok(Some(line.next));
+        }
+        if self.titled {
+            return self.read_titled(input, line, root, sink);
+        }
+        let Some(field) = Field::parse(line.text) else {
+            return Ok(self.read_item(input.bytes, line, sink));
+        };
+        let (key, value) = (
+            &line.text[field.key.clone()],
+            &line.text[field.value.clone()],
+        );
+        let is_one_word = !key.contains(&b' ');
+        let familiarity = sink.familiarity(key);
+        let telling = familiarity == Familiarity::Telling;
+        let is_log_level =
+            field.separator == Separator::Colon && key.iter().all(u8::is_ascii_uppercase);
+        let in_block = self.is_open() || field.dash.is_some() || value.is_empty();
+        let is_field = telling
+            || is_one_word
+                && !is_log_level
+                && (in_block || familiarity == Familiarity::Known || !value.contains(&b' '))
+            || self.is_open() && familiarity == Familiarity::Known;
+        if !is_field || is_code(value) && !sink.expects_name(key) {
+            return Ok(None);
+        }
+
+        let is_yaml = field.separator == Separator::Colon && is_one_word && !key.starts_with(b"*");
+        let is_aligned = self.separator_at.is_none_or(|at| at == field.separator_at);
+        let mut pieces = Vec::new();
+        let (mut cell, last) = if is_yaml && is_block_indicator(value) {
+            (
+                Cell::raw(line.end()..line.end()),
+                block_scalar(input, line, field.key.start, &mut pieces)?,
+            )
+        } else if let Some(quoted) = quoted_scalar(input, line, &field)? {
+            quoted
+        } else {
+            let runs_on = |next: Line| match field.separator {
+                Separator::SpacedEquals => {
+                    is_aligned
+                        && !next.is_blank()
+                        && !b"[#;".contains(&next.text[0])
+                        && !next.text.windows(2).any(|pair| pair == b" =")
+                }
+                Separator::Colon if value.is_empty() || !telling && !in_block => false,
+                Separator::Colon => {
+                    !next.is_blank()
+                        && indent_of(next.text) > field.key.start
+                        && Field::parse(next.text).is_none()
+                }
+                Separator::Equals => false,
+            };
+            let waits = field.separator == Separator::SpacedEquals
+                || telling
+                || in_block && is_identifier(key);
+            let last = if waits {
+                last_line(input, line, runs_on)?
+            } else {
+                line
+            };
+            let end = if last.start == line.start {
+                line.start + field.value.end
+            } else {
+                last.end()
+            };
+            (Cell::raw(line.start + field.value.start..end), last)
+        };
+        if cell.quoting == Quoting::Raw && field.separator == Separator::Colon {
+            let is_alone = line.start == 0 && line.is_unterminated();
+            cell.footing = if is_yaml && in_block {
+                Footing::Firm
+            } else {
+                Footing::Loose
+            };
+            cell.quoting = match value.first() {
+                _ if !is_yaml || is_alone => Quoting::Raw,
+                Some(b'[' | b'{') if !telling => Quoting::Raw,
+                _ if in_block && is_identifier(key) || field.dash.is_some() => Quoting::Yaml,
+                _ => Quoting::MaybeYaml,
+            };
+        }
+
+        let parent = self.enter(&field, root, sink);
+        let at = |range: &Range<usize>| line.start + range.start..line.start + range.end;
+        let column = sink.field(parent, Cell::raw(at(&field.key)));
+        self.separator_at = Some(field.separator_at);
+        if !pieces.is_empty() {
+            sink.pieces(column, &pieces);
+        } else if value.is_empty() && field.separator == Separator::Colon {
+            let telling = telling && (is_one_word || key[0].is_ascii_uppercase());
+            self.push(
+                Frame {
+                    indent: Some(field.key.start),
+                    column,
+                    is_item: false,
+                    telling,
+                },
+                sink,
+            );
+        } else {
+            sink.cell(column, cell);
+            sink.text(trim(
+                input.bytes,
+                (cell.end + usize::from(cell.end < last.end())).max(line.start + field.value.start)
+                    ..last.end(),
+            ));
+        }
+        Ok(Some(last.next))
+    }
+
+    /// `\G` aligns its keys to the right, so a line with no colon in that place runs on from the last.
+    fn read_titled(
+        &mut self,
+        input: Input,
+        line: Line,
+        root: Column,
+        sink: &mut impl Sink,
+    ) -> Step<Option<usize>> {
+        let first_colon = |text: &[u8]| {
+            (1..text.len())
+                .find(|&at| text[at] == b':' && text.get(at + 1).is_none_or(|&next| next == b' '))
+        };
+        let in_place = self.separator_at.or_else(|| first_colon(line.text));
+        let colon = |text: &[u8]| {
+            let is_placed = |&at: &usize| {
+                text.get(at) == Some(&b':') && text.get(at + 1).is_none_or(|&next| next == b' ')
+            };
+            let is_key = |&at: &usize| is_identifier(text[..at].trim_ascii_start());
+            in_place
+                .filter(is_placed)
+                .or_else(|| first_colon(text).filter(is_key))
+        };
+        let Some(at) = colon(line.text) else {
+            self.close(sink);
+            return Ok(None);
+        };
+        let runs_on = |next: Line| {
+            colon(next.text).is_none()
+                && !is_title(next.text)
+                && !is_row_count(next.text)
+                && !next.text.starts_with(b"+-")
+        };
+        let last = last_line(input, line, runs_on)?;
+        self.separator_at = in_place;
+        let column = sink.field(
+            root,
+            Cell::raw(trim(input.bytes, line.start..line.start + at)),
+        );
+        sink.cell(
+            column,
+            Cell::raw(trim(input.bytes, line.start + at + 1..last.end())),
+        );
+        Ok(Some(last.next))
+    }
+
+    /// A list item, or an indented value, under a key that had none on its own line.
+    fn read_item(&mut self, bytes: &[u8], line: Line, sink: &mut impl Sink) -> Option<usize> {
+        let indent = indent_of(line.text);
+        let is_item = line.text[indent..].starts_with(b"- ");
+        if line.text[indent..].starts_with(b"#") && self.is_open() {
+            sink.text(line.range());
+            return Some(line.next);
+        }
+        self.leave(
+            |frame| {
+                frame
+                    .indent
+                    .is_some_and(|at| at > indent || at == indent && (frame.is_item || !is_item))
+            },
+            sink,
+        );
+        let frame = self
+            .frames
+            .last()
+            .filter(|frame| frame.indent.is_some() && (is_item || frame.telling))?;
+        let range = trim(
+            bytes,
+            line.start + indent + usize::from(is_item)..line.end(),
+        );
+        let cell = match bytes[range.clone()] {
+            [quote @ (b'"' | b'\''), .., last] if last == quote => {
+                Cell::quoted(bytes, range.start + 1..range.end - 1, string_quoting(quote))
+            }
+            [b'[' | b'{', ..] => Cell::raw(range),
+            _ => Cell::new(range, Quoting::Yaml),
+        };
+        sink.cell(frame.column, cell);
+        Some(line.next)
+    }
+
+    /// Closes what the field's indent ends, and returns the column that it belongs to.
+    fn enter(&mut self, field: &Field, root: Column, sink: &mut impl Sink) -> Column {
+        if !self.is_open() {
+            self.push(
+                Frame {
+                    indent: None,
+                    column: root,
+                    is_item: false,
+                    telling: false,
+                },
+                sink,
+            );
+        }
+        let indent = field.dash.unwrap_or(field.key.start);
+        self.leave(
+            |frame| {
+                frame.indent.is_some_and(|at| {
+                    at > indent || at == indent && (frame.is_item || field.dash.is_none())
+                })
+            },
+            sink,
+        );
+        let column = self.frames.last().map_or(root, |frame| frame.column);
+        if field.dash.is_some() {
+            self.push(
+                Frame {
+                    indent: field.dash,
+                    column,
+                    is_item: true,
+                    telling: false,
+                },
+                sink,
+            );
+        }
+        column
+    }
+
+    fn leave(&mut self, is_over: impl Fn(&Frame) -> bool, sink: &mut impl Sink) {
+        while self.frames.pop_if(|frame| is_over(frame)).is_some() {
+            sink.close_record();
+        }
+    }
+
+    fn push(&mut self, frame: Frame, sink: &mut impl Sink) {
+        if self.frames.len() < MOST_NESTING {
+            self.frames.push(frame);
+            sink.open_record(Extent::Open);
+        }
+    }
+}
+
+impl Field {
+    fn parse(text: &[u8]) -> Option<Self> {
+        let indent = indent_of(text);
+        let dash = matches!(text[indent..], [b'-' | b'*', b' ', ..]).then_some(indent);
+        let mut start = dash.map_or(indent, |dash| dash + 1 + indent_of(&text[dash + 1..]));
+        if text[start..].starts_with(b"export ") {
+            start += b"export ".len();
+        }
+        if !text.get(start).is_some_and(|&first| {
+            is_word(first) && !first.is_ascii_digit() || first == b'*' || first == b'?'
+        }) {
+            return None;
+        }
+        let window = &text[start..text.len().min(start + LONGEST_KEY)];
+        let at = start + count_leading(window, |byte| is_word(byte) || b" .-/*?".contains(&byte));
+        let (separator, length) = match text[at..] {
+            [b':', b'*', b'*', ..] => (Separator::Colon, 3),
+            [b':'] | [b':', b' ' | b'\t', ..] => (Separator::Colon, 1),
+            [b'=', b'=' | b'>', ..] => return None,
+            [b'=', ..] if text[at - 1] == b' ' => (Separator::SpacedEquals, 1),
+            [b'=', ..] => (Separator::Equals, 1),
+            _ => return None,
+        };
+        let key = trim(text, start..at);
+        let mut value = trim(text, at + length..text.len());
+        // A line that `grep` took from an object.
+        if separator == Separator::Colon && text[value.clone()].ends_with(b",") {
+            value.end -= 1;
+        }
+        let words = text[key.clone()].split(|&byte| byte == b' ').count();
+        let has_more_pairs = separator == Separator::Equals && has_assignment(&text[value.clone()]);
+        let is_field =
+            words <= if separator == Separator::Colon { 4 } else { 1 } && !has_more_pairs;
+        is_field.then_some(Self {
+            dash,
+            key,
+            separator,
+            separator_at: at,
+            value,
+        })
+    }
+}
+
+fn indent_of(text: &[u8]) -> usize {
+    count_leading(text, |byte| byte == b' ' || byte == b'\t')
+}
+
+/// `*** 1. row ***`
+fn is_title(text: &[u8]) -> bool {
+    text.starts_with(b"***") && text.windows(8).any(|part| part == b". row **")
+}
+
+/// `a=1 b=2` and `a=1&b=2` are left to the rules for text.
+fn has_assignment(value: &[u8]) -> bool {
+    let is_assignment = |word: &[u8]| word.get(count_leading(word, is_word).max(1)) == Some(&b'=');
+    value
+        .split(|byte| b" &;,".contains(byte))
+        .skip(1)
+        .any(is_assignment)
+}
+
+/// Source code assigns to `email` too.
+fn is_code(value: &[u8]) -> bool {
+    let name = count_leading(value, |byte| {
+        byte.is_ascii_alphanumeric() || b"_.:".contains(&byte)
+    });
+    let is_call = name > 0
+        && value[0].is_ascii_alphabetic()
+        && matches!(value.get(name), Some(b'(' | b'[' | b'<'))
+        && !value[..name].ends_with(b"Date");
+    is_call
+        || matches!(value.last(), Some(b';' | b'{' | b'[' | b'('))
+        || [&b"self."[..], b"this.", b"${", b"{{", b"&"]
+            .iter()
+            .any(|start| value.starts_with(start))
+}
+
+fn is_block_indicator(value: &[u8]) -> bool {
+    matches!(value, [b'|' | b'>'] | [b'|' | b'>', b'-' | b'+'])
+}
+
+fn string_quoting(quote: u8) -> Quoting {
+    if quote == b'"' {
+        Quoting::Backslash(quote)
+    } else {
+        Quoting::Doubled(quote)
+    }
+}
+
+/// The last of the lines that run on from `first`, leaving out blank ones at the end.
+fn last_line<'a>(
+    input: Input<'a>,
+    first: Line<'a>,
+    runs_on: impl Fn(Line) -> bool,
+) -> Step<Line<'a>> {
+    let (mut last, mut at) = (first, first.next);
+    while let Some(line) = input
+        .peek(at)?
+        .filter(|&line| runs_on(line) && line.start < first.next + LOOK_AHEAD)
+    {
+        at = line.next;
+        if !line.is_blank() {
+            last = line;
+        }
+    }
+    Ok(last)
+}
+
+fn block_scalar<'a>(
+    input: Input<'a>,
+    first: Line<'a>,
+    indent: usize,
+    pieces: &mut Vec<Piece>,
+) -> Step<Line<'a>> {
+    let last = last_line(input, first, |line| {
+        line.is_blank() || indent_of(line.text) > indent
+    })?;
+    let (mut at, mut margin) = (first.next, usize::MAX);
+    while at < last.next {
+        let line = input.line(at)?;
+        if !line.is_blank() {
+            margin = margin.min(indent_of(line.text));
+            pieces.push(Piece {
+                cell: Cell::raw(line.start + margin..line.end()),
+                wraps: false,
+            });
+        }
+        at = line.next;
+    }
+    Ok(last)
+}
+
+/// The field's value if quotes enclose it, and the line that they close on.
+fn quoted_scalar<'a>(
+    input: Input<'a>,
+    line: Line<'a>,
+    field: &Field,
+) -> Step<Option<(Cell, Line<'a>)>> {
+    let (bytes, open) = (input.bytes, line.start + field.value.start);
+    let [quote @ (b'"' | b'\''), ..] = line.text[field.value.clone()] else {
+        return Ok(None);
+    };
+    let closing = |end: usize| {
+        let mut at = open + 1;
+        while at < end {
+            match bytes[at] {
+                b'\\' if quote == b'"' || bytes[at..end].starts_with(b"\\'") && at + 2 < end => {
+                    at += 2
+                }
+                b'\'' if quote == b'\'' && bytes[at..end].starts_with(b"''") => at += 2,
+                byte if byte == quote => return Some(at),
+                _ => at += 1,
+            }
+        }
+        None
+    };
+    let last = match closing(line.end()) {
+        Some(_) => line,
+        None => last_line(input, line, |next| {
+            next.is_blank() || indent_of(next.text) > field.key.start
+        })?,
+    };
+    let ends_value = |&close: &usize| {
+        matches!(
+            bytes[close + 1..last.end()].trim_ascii(),
+            [] | [b',' | b'#' | b'+', ..]
+        )
+    };
+    let cell = |close: usize| Cell::quoted(bytes, open + 1..close, string_quoting(quote));
+    Ok(closing(last.end())
+        .filter(|&close| close + 1 == last.end() || ends_value(&close))
+        .map(|close| (cell(close), last)))
+}

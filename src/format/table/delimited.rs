@@ -1,0 +1,338 @@
+//! Rows split by commas, semicolons, tabs or bars: CSV, `psql -A`, MySQL's batch mode, `COPY`.
+
+use super::fields::Dialect;
+use super::{Table, names};
+use crate::format::header::{is_chatter, is_header, is_label, is_row_count};
+use crate::format::input::{Input, Line, Step, trim};
+use crate::format::{Cell, Column, Familiarity, Footing, Heading, Quoting, Sink};
+
+/// An unquoted value is followed over this many lines in search of the rest of its row.
+const MOST_LINES_IN_ROW: usize = 64;
+/// In the order of how seldom they stand inside a value.
+const DELIMITERS: &[u8] = b"\t|;,\0\x1f";
+
+pub struct Delimited {
+    pub table: Table,
+    dialect: Dialect,
+    /// A space follows each delimiter, so one that does tells nothing.
+    spaced: bool,
+    /// A `COPY` block, in which every line is a row.
+    is_copy: bool,
+    /// The last line was a row, or ran on from one.
+    pub follows_row: bool,
+    /// The last row had a number, which no header has. `None` before the first row.
+    had_number: Option<bool>,
+    cells: Vec<Cell>,
+}
+
+impl Delimited {
+    fn new(table: Table, dialect: Dialect, spaced: bool) -> Self {
+        Self {
+            table,
+            dialect,
+            spaced,
+            is_copy: false,
+            follows_row: true,
+            had_number: None,
+            cells: Vec::new(),
+        }
+    }
+
+    pub fn copy(table: Table) -> Self {
+        Self {
+            is_copy: true,
+            ..Self::new(
+                table,
+                Dialect {
+                    delimiter: b'\t',
+                    quote: None,
+                },
+                true,
+            )
+        }
+    }
+
+    /// The table that `line` is the header of, and where its rows start.
+    pub fn from_header(
+        input: Input,
+        line: Line,
+        root: Column,
+        sink: &mut impl Sink,
+    ) -> Step<Option<(Self, usize)>> {
+        let mut cells = Vec::new();
+        for dialect in dialects(line.text) {
+            let first = line
+                .text
+                .split(|&byte| byte == dialect.delimiter)
+                .next()
+                .unwrap_or_default()
+                .trim_ascii();
+            if first.first().is_some_and(u8::is_ascii_digit) {
+                continue;
+            }
+            cells.clear();
+            let last = dialect.split(input, line, &mut cells)?;
+            let spaced = line
+                .text
+                .split(|&byte| byte == dialect.delimiter)
+                .skip(1)
+                .all(|field| field.starts_with(b" "));
+            let could_be_prose = spaced && !matches!(dialect.delimiter, b'|' | b'\t');
+            if cells.len() < 2
+                || could_be_prose && !cells.iter().all(|cell| is_label(cell.of(input.bytes)))
+            {
+                continue;
+            }
+            let names = names(input.bytes, &cells);
+            if !is_header(&names, sink) {
+                continue;
+            }
+            if could_be_prose {
+                let delimiters = |row: Line| {
+                    row.text
+                        .iter()
+                        .filter(|&&byte| byte == dialect.delimiter)
+                        .count()
+                };
+                let all_familiar = names
+                    .iter()
+                    .all(|name| sink.familiarity(name) > Familiarity::Strange);
+                let needed = names.len() - 1;
+                if !input
+                    .peek(last.next)?
+                    .map(delimiters)
+                    .is_none_or(|count| count == needed || all_familiar && count > needed)
+                {
+                    continue;
+                }
+            }
+            sink.text(line.start..last.end());
+            let table = Table::open(root, Heading::Names(&names), sink);
+            return Ok(Some((Self::new(table, dialect, spaced), last.next)));
+        }
+        Ok(None)
+    }
+
+    /// The table that `line` is the first row of. With no SQL to go by, it must plainly be one.
+    pub fn from_row(
+        input: Input,
+        line: Line,
+        root: Column,
+        sink: &mut impl Sink,
+    ) -> Step<Option<Self>> {
+        let is_expected = !sink.expected_widths().is_empty();
+        let (mut cells, mut best) = (Vec::new(), None);
+        for dialect in dialects(line.text) {
+            cells.clear();
+            dialect.split(input, line, &mut cells)?;
+            let is_punctuation = matches!(dialect.delimiter, b',' | b';');
+            let fits = |cells: &[Cell]| sink.expected_widths().contains(&cells.len());
+            if !fits(&cells)
+                || is_punctuation
+                    && line
+                        .text
+                        .windows(2)
+                        .any(|pair| pair == [dialect.delimiter, b' '])
+            {
+                dialect.join_clauses(input.bytes, &mut cells, if is_punctuation { 1 } else { 3 });
+            }
+            let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
+            let splits_document = || cells.iter().any(|cell| opens_document(cell, input.bytes));
+            let is_row = is_expected && cells.len() > 1
+                || filled > 1 + usize::from(is_punctuation) && !splits_document();
+            if is_row && (best.is_none() || fits(&cells)) {
+                best = Some((dialect, cells.len()));
+                if fits(&cells) || !is_expected {
+                    break;
+                }
+            }
+        }
+        Ok(best.map(|(dialect, width)| {
+            Self::new(Table::open_headless(root, width, sink), dialect, false)
+        }))
+    }
+
+    /// Reads the row at `line`, or returns `None` if it is none. A line without the delimiter
+    /// leaves the table open, since blank rows and notices come between rows.
+    pub fn read(
+        &mut self,
+        input: Input,
+        line: Line,
+        may_leave: bool,
+        sink: &mut impl Sink,
+    ) -> Step<Option<usize>> {
+        let (bytes, dialect, width) = (input.bytes, self.dialect, self.table.width);
+        self.cells.clear();
+        let mut last = dialect.split(input, line, &mut self.cells)?;
+        if self.cells.len() == 1 && !self.is_copy {
+            return Ok(None);
+        }
+        if self.cells.len() > width && !self.spaced {
+            let known = self.table.width_is_known;
+            dialect.join_clauses(
+                bytes,
+                &mut self.cells,
+                if known || dialect.delimiter == b'|' {
+                    width
+                } else {
+                    1
+                },
+            );
+        }
+        if may_leave && !self.is_copy && self.is_left(bytes, line, sink) {
+            return Ok(None);
+        }
+        if self.cells.len() < width && !self.is_copy {
+            last = self.complete_row(input, last)?;
+            // A sentence with a comma in it.
+            if may_leave && !self.spaced && self.cells.len() < width {
+                dialect.join_clauses(bytes, &mut self.cells, 1);
+                if self.cells.len() == 1 {
+                    return Ok(None);
+                }
+            }
+        }
+        let starts_with =
+            |cell: &Cell, test: fn(&u8) -> bool| cell.of(bytes).first().is_some_and(test);
+        if self.had_number.is_none()
+            && line
+                .text
+                .iter()
+                .all(|&byte| b"- ".contains(&byte) || byte == dialect.delimiter)
+        {
+            // sqlcmd underlines its header.
+        } else if last.is_unterminated() && self.cells.len() < width {
+            self.table.leading_cells(&self.cells, sink);
+        } else {
+            self.table.row(&self.cells, sink);
+        }
+        self.had_number = Some(
+            self.cells
+                .iter()
+                .any(|cell| starts_with(cell, u8::is_ascii_digit)),
+        );
+        self.follows_row = true;
+        Ok(Some(last.next))
+    }
+
+    pub fn is_ended_by(&self, line: Line) -> bool {
+        if self.is_copy {
+            line.text == b"\\."
+        } else {
+            line.text.starts_with(b"(") && is_row_count(line.text)
+        }
+    }
+
+    /// Whether the fields just split belong to something other than this table.
+    fn is_left(&self, bytes: &[u8], line: Line, sink: &mut impl Sink) -> bool {
+        let cells = &self.cells;
+        let fits = cells.len() == self.table.width;
+        if !fits && (self.table.is_left_for_width(cells.len(), sink) || is_chatter(line.text)) {
+            return true;
+        }
+        if !self.table.width_is_known && cells.iter().any(|cell| opens_document(cell, bytes)) {
+            return true;
+        }
+        if !cells.iter().all(|cell| is_label(cell.of(bytes))) {
+            return false;
+        }
+        // Results follow one another with nothing in between, and may be equally wide.
+        let differs = !fits
+            || !self.follows_row
+            || self.had_number == Some(true)
+            || !self.table.width_is_known && self.had_number.is_none();
+        let familiar = |cell: &Cell| sink.familiarity(cell.of(bytes));
+        let is_new_header = if differs {
+            cells
+                .iter()
+                .map(familiar)
+                .filter(|&familiarity| familiarity > Familiarity::Strange)
+                .count()
+                * 2
+                >= cells.len()
+        } else {
+            cells.iter().all(|cell| sink.expects_name(cell.of(bytes)))
+                || cells.iter().all(|cell| {
+                    crate::format::header::is_identifier(cell.of(bytes))
+                        && sink.familiarity(cell.of(bytes)) == Familiarity::Telling
+                })
+        };
+        is_new_header && is_header(&names(bytes, cells), sink)
+    }
+
+    /// Joins the next lines to a short row if that fills it exactly, as a line break in an unquoted
+    /// value makes it do.
+    fn complete_row<'a>(&mut self, input: Input<'a>, first: Line<'a>) -> Step<Line<'a>> {
+        let (dialect, width) = (self.dialect, self.table.width);
+        let (mut joined, mut more, mut last) = (self.cells.clone(), Vec::new(), first);
+        for _ in 0..MOST_LINES_IN_ROW {
+            let Some(line) = input.peek(last.next)? else {
+                break;
+            };
+            more.clear();
+            last = dialect.split(input, line, &mut more)?;
+            let room = width + 1 - joined.len();
+            if more.len() > room && !self.spaced {
+                dialect.join_clauses(input.bytes, &mut more, room);
+            }
+            let (Some(open), [rest, after @ ..]) = (joined.last_mut(), more.as_slice()) else {
+                break;
+            };
+            let is_quoted = |cell: &Cell| matches!(cell.quoting, Quoting::Doubled(_));
+            if more.len() > room || is_quoted(open) || is_quoted(rest) {
+                break;
+            }
+            *open = dialect.plain(input.bytes, open.start, rest.end);
+            joined.extend(after);
+            if joined.len() == width {
+                self.cells = joined;
+                return Ok(last);
+            }
+        }
+        Ok(first)
+    }
+
+    /// Passes on a line without the delimiter: more of the last row's last value, or the start of
+    /// the next row's first.
+    pub fn run_on(&self, bytes: &[u8], line: Line, sink: &mut impl Sink) {
+        let ends = [0, self.table.width - 1].map(|position| self.table.column(position, sink));
+        let column = sink.either(ends[1], ends[0]);
+        sink.cell(
+            column,
+            Cell::raw(trim(bytes, line.range())).with_footing(Footing::Doubtful),
+        );
+    }
+}
+
+/// The dialects that `line` could be in, likeliest first.
+fn dialects(line: &[u8]) -> impl Iterator<Item = Dialect> {
+    DELIMITERS
+        .iter()
+        .filter(|delimiter| line.contains(delimiter))
+        .map(|&delimiter| {
+            // sqlite's `-quote` mode writes SQL literals.
+            let literals = delimiter == b','
+                && line.windows(2).any(|pair| pair == b",'")
+                && !line.contains(&b'(');
+            let starts_literal = line
+                .first()
+                .is_some_and(|&first| first == b'\'' || first.is_ascii_digit());
+            Dialect {
+                delimiter,
+                quote: Some(if literals && starts_literal {
+                    b'\''
+                } else {
+                    b'"'
+                }),
+            }
+        })
+}
+
+/// Whether a field has the start of a JSON value but not its end: the line is a log's, not a row.
+fn opens_document(cell: &Cell, bytes: &[u8]) -> bool {
+    let text = cell.of(bytes);
+    let count = |brackets: &[u8]| text.iter().filter(|byte| brackets.contains(byte)).count();
+    !matches!(cell.quoting, Quoting::Doubled(_))
+        && (count(b"{[(") != count(b"}])")
+            || text.windows(2).any(|pair| pair == b"\":") && count(b"{") == 0)
+}

@@ -1,0 +1,143 @@
+//! Columns set apart by spaces alone: sqlite's `-column`, sqlcmd, pandas, psql with no border.
+
+use std::ops::Range;
+
+use unicode_width::UnicodeWidthChar;
+
+use crate::format::header::is_identifier;
+use crate::format::input::count_leading;
+
+/// Clients pad by terminal columns, by characters or by bytes, and do not say which.
+#[derive(Clone, Copy)]
+pub enum Measure {
+    Terminal,
+    Characters,
+    Bytes,
+}
+
+impl Measure {
+    pub fn candidates(line: &[u8]) -> &'static [Self] {
+        if line.is_ascii() {
+            &[Self::Bytes]
+        } else {
+            &[Self::Terminal, Self::Characters, Self::Bytes]
+        }
+    }
+
+    /// The offset in `line` of the character at each of its columns.
+    pub fn offsets(self, line: &[u8]) -> Vec<usize> {
+        let (Ok(text), false) = (str::from_utf8(line), matches!(self, Self::Bytes)) else {
+            return (0..line.len()).collect();
+        };
+        let width = |character: char| {
+            if matches!(self, Self::Terminal) {
+                character.width().unwrap_or(1)
+            } else {
+                1
+            }
+        };
+        text.char_indices()
+            .flat_map(|(at, character)| std::iter::repeat_n(at, width(character)))
+            .collect()
+    }
+}
+
+/// The runs of text that two or more spaces set apart.
+pub fn chunks(line: &[u8]) -> Vec<Range<usize>> {
+    let (mut chunks, mut at) = (Vec::new(), 0);
+    let line = line.trim_ascii_end();
+    while at < line.len() {
+        let start = at + count_leading(&line[at..], |byte| byte == b' ');
+        at = line[start..]
+            .windows(2)
+            .position(|pair| pair == b"  ")
+            .map_or(line.len(), |length| start + length);
+        chunks.push(start..at);
+    }
+    chunks
+}
+
+/// The names in a header. pandas may leave one space between two, and so does `First Name`.
+pub fn header_words(line: &[u8]) -> Vec<Range<usize>> {
+    let split = |chunk: Range<usize>| {
+        let mut start = chunk.start;
+        let words: Vec<_> = line[chunk.clone()]
+            .split(|&byte| byte == b' ')
+            .map(|word| {
+                start += word.len() + 1;
+                start - word.len() - 1..start - 1
+            })
+            .collect();
+        let is_phrase = words.iter().any(|word| {
+            matches!(
+                &line[word.clone()],
+                b"of" | b"de" | b"first" | b"last" | b"full"
+            )
+        });
+        if !is_phrase && words.iter().all(|word| is_identifier(&line[word.clone()])) {
+            words
+        } else {
+            vec![chunk]
+        }
+    };
+    chunks(line).into_iter().flat_map(split).collect()
+}
+
+/// Ranges of bytes as ranges of terminal columns.
+pub fn in_columns(line: &[u8], ranges: &[Range<usize>]) -> Vec<Range<usize>> {
+    let offsets = Measure::Terminal.offsets(line);
+    let column = |offset: usize| offsets.partition_point(|&at| at < offset);
+    ranges
+        .iter()
+        .map(|range| column(range.start)..column(range.end))
+        .collect()
+}
+
+/// Cuts `line` once between each two `spans`, where its spaces are. Returns the offsets after
+/// the cuts, or `None` if text runs across a boundary.
+pub fn cuts(line: &[u8], spans: &[Range<usize>]) -> Option<Vec<usize>> {
+    let attempt = |measure: &Measure| {
+        let offsets = measure.offsets(line);
+        let offset = |column: usize| offsets.get(column).copied().unwrap_or(line.len());
+        let mut total = 0;
+        let cut = |pair: &[Range<usize>]| {
+            let (cut, score) = best_gap(
+                line,
+                offset(pair[0].end),
+                offset(pair[1].start),
+                pair[1].start - pair[0].end == 1,
+            )?;
+            total += score;
+            Some(cut)
+        };
+        let cuts = spans.windows(2).map(cut).collect::<Option<Vec<_>>>()?;
+        Some((cuts, total))
+    };
+    Measure::candidates(line)
+        .iter()
+        .rev()
+        .filter_map(attempt)
+        .max_by_key(|(_, total)| *total)
+        .map(|(cuts, _)| cuts)
+}
+
+/// The likeliest gap between the offsets `from` and `to`: wide, and flush with a column's edge.
+fn best_gap(line: &[u8], from: usize, to: usize, may_be_mark: bool) -> Option<(usize, usize)> {
+    let is_space = |at: usize| line.get(at).is_none_or(|&byte| byte == b' ');
+    if from >= line.len() {
+        return Some((line.len(), 4));
+    }
+    let (mut best, mut at) = (None, from);
+    while at < to {
+        let end = (at..to).find(|&at| !is_space(at)).unwrap_or(to);
+        if end > at {
+            let wide = end - at > 1 || at > 0 && is_space(at - 1) || is_space(end);
+            let flush = usize::from(at == from) + usize::from(end == to);
+            best = best.max(Some((2 * usize::from(wide) + flush, end)));
+        }
+        at = end + 1;
+    }
+    let is_mark = may_be_mark && super::bars::Mark::ending(&line[from..to]).is_some();
+    best.map(|(score, cut)| (cut, score))
+        .or(is_mark.then_some((to, 0)))
+}

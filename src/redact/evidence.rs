@@ -1,0 +1,131 @@
+//! What the first values of a column have shown, and shapes of values that need no detector.
+
+use crate::detect::{Finding, Kind, Profile};
+
+/// How many values of a `name` column are weighed.
+const NAME_WINDOW: usize = 16;
+
+#[derive(Default)]
+pub struct Evidence {
+    pub profile: Profile,
+    values: usize,
+    hits: usize,
+    latest_hit: Option<Finding>,
+    /// A value waits for the verdict, so all later ones must share it.
+    pub holding: bool,
+}
+
+impl Evidence {
+    pub fn count(&mut self, hit: Option<Finding>) {
+        self.values += 1;
+        self.hits += usize::from(hit.is_some());
+        self.latest_hit = hit.or(self.latest_hit);
+    }
+
+    pub fn has_seen_enough_names(&self) -> bool {
+        self.values >= NAME_WINDOW
+    }
+
+    pub fn has_seen_enough_values(&self) -> bool {
+        self.values >= Profile::WINDOW
+    }
+
+    /// Name lists know only some people, so a third will do. One hit among many is a brand.
+    pub fn names_people(&self) -> bool {
+        self.hits * 3 >= self.values && (self.hits > 1 || self.values == 2)
+    }
+
+    pub fn majority(&self) -> Option<Finding> {
+        self.latest_hit.filter(|_| self.hits * 2 >= self.values)
+    }
+}
+
+pub fn is_number(value: &[u8]) -> bool {
+    let digits = value.strip_prefix(b"-").unwrap_or(value);
+    let mut parts = digits.split(|&byte| byte == b'.');
+    parts
+        .by_ref()
+        .take(2)
+        .all(|part| !part.is_empty() && part.iter().all(u8::is_ascii_digit))
+        && parts.next().is_none()
+}
+
+/// A count, as `wc -l` prints or a chart holds.
+pub fn is_small_number(value: &[u8]) -> bool {
+    value.len() <= 3 && is_number(value)
+}
+
+/// A moment with a time of day. Midnight is how many databases store a birth date.
+pub fn is_timestamp(value: &[u8]) -> bool {
+    let shaped = |(byte, shape): (&u8, &u8)| match shape {
+        b'0' => byte.is_ascii_digit(),
+        b'T' => matches!(byte, b'T' | b' '),
+        _ => byte == shape,
+    };
+    (19..=35).contains(&value.len())
+        && value.iter().zip(b"0000-00-00T00:00:00").all(shaped)
+        && !value[19..].iter().any(|byte| byte.is_ascii_lowercase())
+        && !value[11..].starts_with(b"00:00:00")
+}
+
+pub fn is_uuid(value: &[u8]) -> bool {
+    let fits = |(at, byte): (usize, &u8)| match at {
+        8 | 13 | 18 | 23 => *byte == b'-',
+        _ => byte.is_ascii_hexdigit(),
+    };
+    value.len() == 36 && value.iter().enumerate().all(fits)
+}
+
+/// A value that says nothing about a person, whatever column it came from.
+pub fn is_inert(value: &[u8]) -> bool {
+    let is_constant = [
+        &b"t"[..],
+        b"f",
+        b"true",
+        b"false",
+        b"null",
+        b"none",
+        b"\\N",
+        b"{}",
+        b"[]",
+    ]
+    .iter()
+    .any(|constant| value.eq_ignore_ascii_case(constant));
+    is_constant || is_timestamp(value) || is_uuid(value)
+}
+
+/// Neither a number nor inert.
+pub fn is_text(value: &[u8]) -> bool {
+    !is_number(value) && !is_inert(value)
+}
+
+/// As programmers write a column's name: `last_name`, `firstName`, `email`.
+pub fn is_identifier(value: &[u8]) -> bool {
+    let plain = value.len() <= 48
+        && value
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+    plain && (value.first().is_some_and(u8::is_ascii_lowercase) || value.contains(&b'_'))
+}
+
+/// Whether values of this kind may be several words, with commas between them.
+pub fn is_wordy(kind: Kind) -> bool {
+    use Kind::*;
+    matches!(
+        kind,
+        Name | Address
+            | Dob
+            | BirthPlace
+            | JobTitle
+            | Medical
+            | Health
+            | Password
+            | NextOfKin
+            | EmergencyContact
+            | Demographic
+            | Nationality
+            | Gender
+            | Unlabelled
+            | Custom(_)
+    )
+}

@@ -1,0 +1,485 @@
+//! Whether a cell is masked whole or only searched.
+//!
+//! Most cells are decided by their column's rule on arrival. The others wait for the rest of their
+//! record, or for more of their column, but never further than [`LOOK_AHEAD`].
+
+use std::borrow::Cow;
+
+use super::columns::Rule;
+use super::evidence::{
+    is_identifier, is_inert, is_number, is_small_number, is_text, is_timestamp, is_wordy,
+};
+use super::pass::{Pass, Queued};
+use crate::detect::{ColumnClass, Finding, Kind, guess, reads_as_person};
+use crate::format::{Cell, Column, Extent, Familiarity, Footing, LOOK_AHEAD, Piece};
+
+const LONGEST_KEY: usize = 64;
+/// In a wider row without a header, a word such as `email` is a value and labels nothing.
+const WIDEST_KEY_VALUE_ROW: usize = 6;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Verdict {
+    Mask(Finding),
+    /// Read the value again, for structure and for matches.
+    Scan,
+    /// Search for matches only.
+    Text,
+    /// Read the value as a query's output.
+    Document,
+    /// Waits for the open record at this depth.
+    AwaitRecord(usize),
+    /// Waits for its column's evidence. `true` if the value itself is a candidate.
+    AwaitColumn(bool),
+    /// Not a cell: the column is no longer needed.
+    Release,
+}
+
+/// Why cells must be judged with what is known.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Urgency {
+    None,
+    /// The source is silent, so what is undecided is masked.
+    Pause,
+    /// No more evidence will come, or none near enough.
+    End,
+}
+
+#[derive(Clone, Copy)]
+pub struct Record {
+    pub extent: Extent,
+    pub masked_keys: u32,
+    /// It has a column that only people have, or holds a record that does.
+    personal: bool,
+    holds_person: bool,
+    waiting: u32,
+    keys_from: usize,
+}
+
+impl Record {
+    pub fn new(extent: Extent, keys_from: usize) -> Self {
+        Self {
+            extent,
+            masked_keys: 0,
+            personal: false,
+            holds_person: false,
+            waiting: 0,
+            keys_from,
+        }
+    }
+}
+
+/// A value with its escapes undone and its pieces joined.
+pub fn value_of<'a>(bytes: &'a [u8], cell: &Cell, pieces: Option<&[Piece]>) -> Cow<'a, [u8]> {
+    match pieces {
+        None => cell.value(bytes),
+        Some(pieces) => Cow::Owned(super::mask::join(bytes, pieces)),
+    }
+}
+
+impl Pass<'_, '_> {
+    /// Takes note of a cell on arrival, and gives its verdict or what it must wait for.
+    #[inline]
+    pub fn observe(&mut self, column: Column, cell: &Cell, pieces: Option<&[Piece]>) -> Verdict {
+        let node = &self.run.columns[column];
+        let rule = node.rule;
+        if let Some(record) = self.level.records.last_mut() {
+            record.personal |= node.marks_person && cell.footing != Footing::Stray;
+            if node.is_key && cell.end - cell.start <= LONGEST_KEY {
+                self.level.keys.extend_from_slice(&cell.value(self.bytes));
+                self.level.keys.push(b'\n');
+            }
+        }
+        match rule {
+            Rule::Scan(_) | Rule::Harmless(_) => Verdict::Scan,
+            Rule::Whole(finding)
+                if pieces.is_none() && cell.footing == Footing::Firm && !cell.escaped =>
+            {
+                self.whole(finding, cell.of(self.bytes))
+            }
+            _ if cell.is_empty() => Verdict::Scan,
+            _ => self.weigh(column, cell.footing, &value_of(self.bytes, cell, pieces)),
+        }
+    }
+
+    #[inline]
+    fn whole(&mut self, finding: Finding, value: &[u8]) -> Verdict {
+        if value.is_empty() || finding.spares(value) || self.run.is_placeholder(value) {
+            return Verdict::Scan;
+        }
+        if finding.kind == Kind::Name {
+            self.run.seen_names.remember(value);
+        }
+        Verdict::Mask(finding)
+    }
+
+    fn whole_if(&mut self, finding: Option<Finding>, value: &[u8]) -> Verdict {
+        finding.map_or(Verdict::Scan, |finding| self.whole(finding, value))
+    }
+
+    fn weigh(&mut self, column: Column, footing: Footing, value: &[u8]) -> Verdict {
+        let rule = self.run.columns[column].rule;
+        match rule {
+            Rule::Scan(_) | Rule::Harmless(_) => Verdict::Scan,
+            Rule::Whole(finding) if self.cannot_be(finding.kind, footing, value) => Verdict::Scan,
+            Rule::Whole(finding) => self.whole(finding, value),
+            Rule::Profile => self.profile(column, value),
+            Rule::IfPerson(finding) => {
+                if !self.run.columns[column].evidence.has_seen_enough_names()
+                    && !finding.spares(value)
+                {
+                    self.run.columns[column]
+                        .evidence
+                        .count(reads_as_person(value).then_some(finding));
+                }
+                self.await_record(column, value)
+            }
+            Rule::Paired => self.await_record(column, value),
+            Rule::Blind => self.blind(column, value),
+            Rule::Suspect => self.whole_if(self.looks(value), value),
+            Rule::Unexplained(finding) => {
+                let is_structured = matches!(value[0], b'{' | b'[') && value.contains(&b':');
+                let masked = is_text(value) && !is_structured && !self.run.plan.contains(value);
+                let finding = Finding::new(finding.kind, "SQL that could not be followed");
+                self.whole_if(
+                    masked
+                        .then_some(finding)
+                        .or_else(|| guess(value).filter(|_| is_number(value))),
+                    value,
+                )
+            }
+            Rule::Quoted => {
+                let finding = self.quoted(footing, value);
+                self.whole_if(finding, value)
+            }
+        }
+    }
+
+    /// What a value with no label looks like. A document is read rather than guessed at.
+    fn looks(&self, value: &[u8]) -> Option<Finding> {
+        guess(value).filter(|_| !matches!(value, [b'{' | b'[', b'"' | b'\'' | b'{', ..]))
+    }
+
+    /// Where a cell may not belong to its column, values that the column cannot hold are let be.
+    fn cannot_be(&mut self, kind: Kind, footing: Footing, value: &[u8]) -> bool {
+        if matches!(footing, Footing::Firm | Footing::Loose) {
+            return false;
+        }
+        let is_count = is_small_number(value) && kind != Kind::Cvv
+            || is_number(value) && matches!(kind, Kind::Name | Kind::Email);
+        let is_label = is_identifier(value)
+            && value.contains(&b'_')
+            && self.run.columns.familiarity(value) != Familiarity::Strange;
+        let has_only_words = !is_wordy(kind)
+            && !value
+                .iter()
+                .any(|byte| byte.is_ascii_digit() || *byte == b'@');
+        let is_sentence = value.contains(&b' ')
+            && (has_only_words || footing == Footing::Stray)
+            && guess(value).is_none();
+        is_count || is_label || is_sentence || is_timestamp(value) && kind != Kind::Dob
+    }
+
+    fn profile(&mut self, column: Column, value: &[u8]) -> Verdict {
+        let node = &mut self.run.columns[column];
+        let evidence = &mut *node.evidence;
+        if !evidence.profile.is_settled() {
+            evidence.holding |= evidence.profile.observe(value);
+        }
+        let holding = evidence.holding;
+        if evidence.profile.is_settled() && node.rule == Rule::Profile {
+            node.rule = evidence.profile.verdict().map_or(
+                Rule::Scan("nothing personal in its first values"),
+                Rule::Whole,
+            );
+        }
+        if holding {
+            Verdict::AwaitColumn(true)
+        } else {
+            Verdict::Scan
+        }
+    }
+
+    fn blind(&mut self, column: Column, value: &[u8]) -> Verdict {
+        let table = self.run.columns[column].table.unwrap_or(column);
+        let in_window = !self.run.columns[column].evidence.has_seen_enough_values();
+        if !self.run.columns[table].about_people && (in_window || value.contains(&b'@')) {
+            let whole_match = self
+                .run
+                .whole_match(value)
+                .is_some_and(|finding| finding.kind.marks_person());
+            for column in [Some(table), self.run.columns[table].parent]
+                .into_iter()
+                .flatten()
+            {
+                self.run.columns[column].about_people |= whole_match;
+            }
+        }
+        if self.run.columns[table].positions.len() <= WIDEST_KEY_VALUE_ROW + 1 {
+            let labelled = self
+                .subject()
+                .filter(|finding| !self.cannot_be(finding.kind, Footing::Doubtful, value));
+            let keys_from = self
+                .level
+                .records
+                .last()
+                .map_or(0, |record| record.keys_from);
+            self.level.keys.truncate(keys_from);
+            let is_pair = self.run.columns[table].positions.len() == 3
+                && self.run.columns[column].position == Some(0);
+            let is_label = (is_identifier(value) || is_pair)
+                && self.run.columns.familiarity(value) == Familiarity::Telling;
+            if is_label {
+                self.level.keys.extend_from_slice(value);
+            } else if let Some(finding) = labelled {
+                return self.whole(finding, value);
+            }
+        }
+        if !in_window {
+            return Verdict::AwaitColumn(false);
+        }
+        let looks = self.looks(value);
+        let evidence = &mut *self.run.columns[column].evidence;
+        if !is_inert(value) || is_timestamp(value) {
+            evidence.count(looks);
+        }
+        Verdict::AwaitColumn(!evidence.profile.is_settled() && evidence.profile.observe(value))
+    }
+
+    /// A failed cast, a duplicate key or a failing row.
+    fn quoted(&mut self, footing: Footing, value: &[u8]) -> Option<Finding> {
+        let plan = self.run.plan;
+        let found = self.run.whole_match(value);
+        // A reader doubts the first field of a row, which is usually its id.
+        let is_id = is_small_number(value)
+            || footing == Footing::Doubtful && is_number(value) && value.len() < 9;
+        if found.is_none() && (is_id || is_inert(value) || plan.contains(value)) {
+            return None;
+        }
+        let is_cast = footing == Footing::Loose;
+        let kind = match plan.mentions().filter(|_| is_cast) {
+            Some(mentioned) => found.unwrap_or(mentioned).kind,
+            None if is_cast && plan.is_known() && plan.tables().is_empty() => {
+                found.or_else(|| guess(value))?.kind
+            }
+            None => found
+                .or_else(|| guess(value))
+                .map_or(Kind::Unlabelled, |finding| finding.kind),
+        };
+        Some(Finding::new(kind, "quoted by an error"))
+    }
+
+    fn await_record(&mut self, column: Column, value: &[u8]) -> Verdict {
+        let depth = self.level.records.len();
+        match self.level.records.last_mut() {
+            Some(record) => {
+                record.waiting += 1;
+                Verdict::AwaitRecord(depth - 1)
+            }
+            None => self.by_record(column, value, None),
+        }
+    }
+
+    /// Closes the innermost record, and judges the cells that waited for it.
+    #[inline]
+    pub fn settle_record(&mut self) {
+        let Some(&record) = self.level.records.last() else {
+            return;
+        };
+        let depth = self.level.records.len() - 1;
+        let (mut waiting, mut index) = (record.waiting, self.level.queue.len());
+        while waiting > 0 && index > 0 {
+            index -= 1;
+            if self.level.queue[index].verdict == Verdict::AwaitRecord(depth) {
+                self.judge_by_record(index, depth);
+                waiting -= 1;
+            }
+        }
+        self.level.records.pop();
+        self.level.keys.truncate(record.keys_from);
+        if let Some(outer) = self.level.records.last_mut() {
+            outer.holds_person |= record.personal;
+        }
+    }
+
+    fn judge_by_record(&mut self, index: usize, depth: usize) {
+        let Queued {
+            cell,
+            column,
+            ref pieces,
+            ..
+        } = self.level.queue[index];
+        let value = value_of(self.bytes, &cell, pieces.as_deref());
+        self.level.records[depth].waiting -= 1;
+        self.level.queue[index].verdict = self.by_record(column, &value, Some(depth));
+    }
+
+    fn by_record(&mut self, column: Column, value: &[u8], depth: Option<usize>) -> Verdict {
+        let record = depth.map(|depth| self.level.records[depth]);
+        let (personal, holds_person) = record.map_or((false, false), |record| {
+            (record.personal, record.holds_person)
+        });
+        if let Rule::IfPerson(finding) = self.run.columns[column].rule {
+            if personal || reads_as_person(value) {
+                return self.whole(finding, value);
+            }
+            return match guess(value) {
+                Some(_) if holds_person => self.whole(finding, value),
+                Some(_) => Verdict::AwaitColumn(true),
+                None => Verdict::Scan,
+            };
+        }
+        match self.subject_of(depth) {
+            ColumnClass::Personal(finding)
+                if finding.kind == Kind::Cvv || !is_small_number(value) =>
+            {
+                self.whole(
+                    Finding::new(finding.kind, "the field that its row names"),
+                    value,
+                )
+            }
+            ColumnClass::IfPerson(finding) => self.whole_if(guess(value).map(|_| finding), value),
+            ColumnClass::Unknown => self.profile(column, value),
+            _ => Verdict::Scan,
+        }
+    }
+
+    /// The personal field that the innermost record has named so far.
+    fn subject(&mut self) -> Option<Finding> {
+        match self.subject_of(self.level.records.len().checked_sub(1)) {
+            ColumnClass::Personal(finding) => {
+                Some(Finding::new(finding.kind, "the field that its row names"))
+            }
+            _ => None,
+        }
+    }
+
+    fn subject_of(&mut self, depth: Option<usize>) -> ColumnClass {
+        let Some(depth) = depth else {
+            return ColumnClass::Unknown;
+        };
+        let level = &*self.level;
+        let end = level
+            .records
+            .get(depth + 1)
+            .map_or(level.keys.len(), |inner| inner.keys_from);
+        let mut subject = ColumnClass::Unknown;
+        for key in level.keys[level.records[depth].keys_from..end]
+            .split(|&byte| byte == b'\n')
+            .filter(|key| !key.is_empty())
+        {
+            match self.run.columns.class_of(key) {
+                class @ ColumnClass::Personal(_) => return class,
+                class @ ColumnClass::IfPerson(_) => subject = class,
+                class if subject == ColumnClass::Unknown => subject = class,
+                _ => {}
+            }
+        }
+        subject
+    }
+
+    /// The verdict on a cell that waited for its column, or `None` if it must wait on.
+    fn by_column(
+        &mut self,
+        column: Column,
+        value: &[u8],
+        candidate: bool,
+        urgency: Urgency,
+    ) -> Option<Verdict> {
+        let columns = &self.run.columns;
+        let (node, table) = (
+            &columns[column],
+            &columns[columns[column].table.unwrap_or(column)],
+        );
+        let evidence = &*node.evidence;
+        let complete = urgency == Urgency::End || node.closed || table.closed;
+        // What is masked if the evidence is complete, and what might be if more came.
+        let profiled = || {
+            let undecided = candidate && !evidence.profile.is_settled();
+            (
+                evidence.profile.verdict(),
+                evidence.profile.suspicion().filter(|_| undecided),
+            )
+        };
+        let (known, possible) = match node.rule {
+            Rule::Whole(finding) => (Some(finding), None),
+            Rule::Profile | Rule::Paired => profiled(),
+            Rule::IfPerson(finding) => (
+                evidence.names_people().then_some(finding),
+                (!evidence.has_seen_enough_names()).then_some(finding),
+            ),
+            Rule::Blind => {
+                let (verdict, suspicion) = profiled();
+                let in_window = !evidence.has_seen_enough_values();
+                let looks = if table.about_people || in_window {
+                    self.looks(value)
+                } else {
+                    None
+                };
+                if !table.about_people {
+                    (verdict, suspicion.or(looks))
+                } else if looks.is_some() || !is_text(value) || matches!(value[0], b'{' | b'[') {
+                    (verdict.or(looks), suspicion.filter(|_| looks.is_none()))
+                } else if in_window && !complete && urgency == Urgency::None {
+                    return None;
+                } else {
+                    (verdict.or(evidence.majority()), suspicion)
+                }
+            }
+            _ => (None, None),
+        };
+        let finding = match possible {
+            Some(_) if !complete && urgency == Urgency::None => return None,
+            Some(_) if !complete => known.or(possible),
+            _ => known,
+        };
+        Some(self.whole_if(finding, value))
+    }
+
+    /// Masks the queued cells, from the first, for as long as they can be judged.
+    #[inline]
+    pub fn drain(&mut self, urgency: Urgency) {
+        while let Some(first) = self.level.queue.front() {
+            if matches!(
+                first.verdict,
+                Verdict::AwaitRecord(_) | Verdict::AwaitColumn(_)
+            ) && !self.judge_first(urgency)
+            {
+                return;
+            }
+            if let Some(queued) = self.level.queue.pop_front() {
+                self.apply(queued);
+            }
+        }
+    }
+
+    fn judge_first(&mut self, mut urgency: Urgency) -> bool {
+        let queue = &self.level.queue;
+        if queue
+            .back()
+            .is_some_and(|last| last.cell.end > queue[0].cell.end + LOOK_AHEAD)
+        {
+            urgency = Urgency::End;
+        }
+        if let Verdict::AwaitRecord(depth) = queue[0].verdict {
+            let will_close = self.level.records[depth].extent == Extent::Delimited;
+            if urgency == Urgency::None || urgency == Urgency::Pause && will_close {
+                return false;
+            }
+            self.judge_by_record(0, depth);
+        }
+        let Queued {
+            cell,
+            column,
+            verdict,
+            ref pieces,
+        } = self.level.queue[0];
+        if let Verdict::AwaitColumn(candidate) = verdict {
+            let value = value_of(self.bytes, &cell, pieces.as_deref());
+            let Some(verdict) = self.by_column(column, &value, candidate, urgency) else {
+                return false;
+            };
+            self.level.queue[0].verdict = verdict;
+        }
+        true
+    }
+}
