@@ -6,4 +6,5 @@ pub mod detect;
 pub mod format;
 pub mod harness;
 pub mod redact;
+pub mod shell;
 pub mod sql;

@@ -27,7 +27,7 @@ use std::rc::Rc;
 pub use dialect::Dialect;
 pub use flow::{Name, Origin};
 pub use header::Header;
-pub use split::includes;
+pub use split::{Files, files};
 pub use words::starts_like_sql;
 
 use flow::Flow;

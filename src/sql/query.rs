@@ -172,6 +172,13 @@ impl Tracer {
         for item in items {
             match item {
                 SelectItem::UnnamedExpr(expression) => columns.extend(self.unnamed(expression)),
+                // T-SQL's `SELECT @variable = value` prints nothing.
+                SelectItem::ExprWithAlias { expr, alias }
+                    if alias.value.starts_with('@') && alias.quote_style.is_none() =>
+                {
+                    let value = self.expression(expr);
+                    self.set_variable(&alias.value, value);
+                }
                 SelectItem::ExprWithAlias { expr, alias } => {
                     columns.push(self.aliased(expr, &alias.value));
                 }

@@ -6,7 +6,7 @@
 use memchr::{memchr, memmem};
 
 use super::Dialect;
-use super::words::{first_word, has_word, is_word_byte};
+use super::words::{first_word, has_word, is_word_byte, listed};
 
 /// One statement, without its terminator.
 #[derive(Clone, Copy)]
@@ -20,9 +20,45 @@ pub fn statements(script: &str, dialect: Option<Dialect>) -> Vec<Statement<'_>> 
     Splitter::run(script, dialect).statements
 }
 
-/// The files that a script asks its client to run: `\i`, `.read`, `source`, `:r` and `@`.
-pub fn includes(script: &str, dialect: Option<Dialect>) -> Vec<&str> {
-    Splitter::run(script, dialect).includes
+/// The files that a script names, as it names them.
+#[derive(Default, Debug, PartialEq, Eq)]
+pub struct Files<'a> {
+    /// Scripts to run: `\i`, `.read`, `source`, `:r` and `@`.
+    pub included: Vec<&'a str>,
+    /// Where results go: `\o`, `\copy`, `.output`, `tee`, `spool`, `COPY … TO`, `INTO OUTFILE`.
+    pub written: Vec<&'a str>,
+}
+
+pub fn files(script: &str, dialect: Option<Dialect>) -> Files<'_> {
+    let mut splitter = Splitter::run(script, dialect);
+    let statements = splitter.statements.iter();
+    let exports = statements.filter_map(|statement| export_target(statement.text));
+    splitter.files.written.extend(exports);
+    splitter.files
+}
+
+/// The file that a statement writes its rows to.
+fn export_target(statement: &str) -> Option<&str> {
+    let is_copy = listed("copy vacuum export", first_word(statement));
+    if !is_copy && !listed("select with", first_word(statement)) {
+        return None;
+    }
+    let keywords = if is_copy {
+        "to into database"
+    } else {
+        "outfile dumpfile"
+    };
+    let mut chunks = statement.split_whitespace().rev();
+    let keyword = chunks.find(|chunk| listed(keywords, chunk.trim_start_matches(')')))?;
+    let end = keyword.as_ptr().addr() - statement.as_ptr().addr() + keyword.len();
+    let rest = statement[end..].trim_start();
+    match rest.strip_prefix(['\'', '"']) {
+        Some(quoted) => quoted.split(['\'', '"']).next(),
+        None => rest
+            .split_whitespace()
+            .next()
+            .filter(|name| !listed("stdout pstdout program", name)),
+    }
 }
 
 struct Splitter<'a> {
@@ -34,7 +70,7 @@ struct Splitter<'a> {
     start: Option<usize>,
     ended_in_quote: bool,
     statements: Vec<Statement<'a>>,
-    includes: Vec<&'a str>,
+    files: Files<'a>,
 }
 
 impl<'a> Splitter<'a> {
@@ -47,7 +83,7 @@ impl<'a> Splitter<'a> {
             start: None,
             ended_in_quote: false,
             statements: Vec::new(),
-            includes: Vec::new(),
+            files: Files::default(),
         };
         while splitter.position < splitter.script.len() {
             splitter.step();
@@ -152,7 +188,7 @@ impl<'a> Splitter<'a> {
             if earlier.next() != Some(&b'\n') {
                 return false;
             }
-        } else if !b".:@!sSdDgG/".contains(&self.rest()[0]) {
+        } else if !b".:@!sSdDgGtT/".contains(&self.rest()[0]) {
             return false;
         }
         let word = first_word(&self.script[self.position..]);
@@ -160,7 +196,7 @@ impl<'a> Splitter<'a> {
         let idle = self.start.is_none();
         let first = self.rest()[0];
         let symbol = first == b'/' || idle && b".:@!".contains(&first);
-        if !(symbol || is("go") || idle && (is("source") || is("delimiter"))) {
+        if !(symbol || is("go") || idle && listed("source delimiter spool tee", word)) {
             return false;
         }
         let line = self.line();
@@ -173,13 +209,18 @@ impl<'a> Splitter<'a> {
             self.end_statement();
         } else if is("delimiter") && !argument.is_empty() {
             self.delimiter = argument;
-        } else if is("source") && !symbol {
+        } else if !symbol {
             let command = line.split(';').next().unwrap_or(line);
-            self.include(split_command(command).1);
+            match is("source") {
+                true => self.include(split_command(command).1),
+                false => self.write(split_command(command).1),
+            }
             self.position += command.len();
             return true;
         } else if matches!(command, ".read" | ":r" | "!source" | "!load") {
             self.include(argument);
+        } else if listed(".output .once .backup .save .clone :out !spool", command) {
+            self.write(argument);
         } else if first == b'@' {
             self.include(command.trim_start_matches('@'));
         }
@@ -211,6 +252,11 @@ impl<'a> Splitter<'a> {
         let (command, argument) = split_command(own);
         match command {
             "\\i" | "\\ir" | "\\include" | "\\include_relative" | "\\." => self.include(argument),
+            "\\o" | "\\out" | "\\g" | "\\gx"
+                if !argument.contains(' ') || argument.contains(['\'', ')']) =>
+            {
+                self.write(argument);
+            }
             "\\crosstabview" | "\\gset" | "\\gexec" => {
                 if let Some(last) = self.statements.last_mut() {
                     last.reshaped = true;
@@ -230,12 +276,24 @@ impl<'a> Splitter<'a> {
         self.position += own.len();
     }
 
-    fn include(&mut self, path: &'a str) {
-        let path = path.trim_end_matches(';').trim_matches(['\'', '"']);
-        if !path.is_empty() {
-            self.includes.push(path);
-        }
+    fn include(&mut self, argument: &'a str) {
+        self.files.included.extend(path_in(argument));
     }
+
+    fn write(&mut self, argument: &'a str) {
+        self.files.written.extend(path_in(argument));
+    }
+}
+
+/// The file in a client command's argument: what is quoted, or else the last word.
+fn path_in(argument: &str) -> Option<&str> {
+    let argument = argument.trim_end_matches(';');
+    let path = match argument.split(['\'', '"']).nth(1) {
+        Some(quoted) => quoted,
+        None => argument.split_whitespace().next_back()?,
+    };
+    let is_file = !argument.starts_with('|') && !path.ends_with(')') && !listed("off stdout", path);
+    is_file.then_some(path)
 }
 
 fn split_command(line: &str) -> (&str, &str) {
@@ -299,10 +357,19 @@ mod tests {
     }
 
     #[test]
+    fn written_files_are_listed() {
+        let script = "\\o a\nselect 1 \\g (format=csv) b\n\\o\n.once -x 'c d'\n.output stdout\ntee e;\n\
+            spool f\n\\copy (select 1) to g csv\ncopy t TO 'h i'; copy t to stdout; \
+            select 1 into outfile 'j' from t";
+        let written = ["a", "b", "c d", "e", "f", "g", "h i", "j"];
+        assert_eq!(files(script, None).written, written);
+    }
+
+    #[test]
     fn included_files_are_listed() {
         let script = "\\i a.sql\n.read 'b c.sql'\nsource d.sql; select 1;\n:r e.sql\n@f.sql\n";
         let files = ["a.sql", "b c.sql", "d.sql", "e.sql", "f.sql"];
-        assert_eq!(includes(script, None), files);
+        assert_eq!(super::files(script, None).included, files);
         assert_eq!(texts(script, None), ["select 1"]);
     }
 }

@@ -1,0 +1,469 @@
+//! The walk over a parsed line. Each step takes what is on its standard input and gives what it
+//! prints, both as text with holes.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use brush_parser::ast::{
+    AndOr, Assignment, AssignmentName, AssignmentValue, Command, CommandPrefixOrSuffixItem,
+    CompoundCommand, CompoundList, ExtendedTestExpr, FunctionBody, IoFileRedirectKind,
+    IoFileRedirectTarget, IoRedirect, Pipeline, RedirectList, SeparatorOperator, SimpleCommand,
+};
+use brush_parser::{Parser, ParserOptions};
+
+use super::text::{Holes, STDIN, UNKNOWN, has_holes};
+use super::{Line, Setting, clients};
+
+/// A longer line, or a deeper or busier one, is not parsed.
+const MAX_LINE_BYTES: usize = 1 << 20;
+const MAX_DEPTH: usize = 32;
+/// Counted in bytes of text handled.
+const MAX_WORK: usize = 32 << 20;
+const WORK_OF_A_COMMAND: usize = 1 << 10;
+/// A loop is walked once for each of its first values.
+const MAX_ROUNDS: usize = 32;
+
+pub struct Walker<'a> {
+    pub setting: Setting<'a>,
+    pub line: Line,
+    pub options: ParserOptions,
+    pub directory: PathBuf,
+    pub variables: HashMap<String, Vec<String>>,
+    /// `$0`, `$1` and so on, where they are known.
+    pub parameters: Option<Vec<String>>,
+    pub functions: HashMap<String, Rc<FunctionBody>>,
+    /// What the line has put in files so far.
+    pub files: HashMap<PathBuf, String>,
+    /// Some command's name is only known when the line runs.
+    pub has_unknown_program: bool,
+    depth: usize,
+    work_left: usize,
+}
+
+/// Where a command's input comes from and its output goes.
+struct Streams {
+    stdin: String,
+    /// Files, and whether each is appended to.
+    targets: Vec<(PathBuf, bool)>,
+}
+
+impl<'a> Walker<'a> {
+    /// Walks a line, whose text is `whole`, with `start`.
+    pub fn run(setting: Setting<'a>, whole: &str, start: impl FnOnce(&mut Self, &str)) -> Line {
+        let mut walker = Self {
+            setting,
+            line: Line {
+                commands: Vec::new(),
+                calls: Vec::new(),
+                written: Vec::new(),
+                named: Vec::new(),
+                plain: true,
+                understood: true,
+                holes: Holes::default(),
+            },
+            options: ParserOptions::default(),
+            directory: setting.directory.to_owned(),
+            variables: HashMap::new(),
+            parameters: None,
+            functions: HashMap::new(),
+            files: HashMap::new(),
+            has_unknown_program: false,
+            depth: 0,
+            work_left: MAX_WORK,
+        };
+        start(&mut walker, STDIN);
+        if !walker.line.understood || walker.has_unknown_program && walker.line.calls.is_empty() {
+            walker.assume_the_worst(whole);
+        }
+        let mut line = walker.line;
+        for paths in [&mut line.written, &mut line.named] {
+            paths.retain(|path| !path.starts_with("/dev") || path.starts_with("/dev/shm"));
+            paths.sort();
+            paths.dedup();
+        }
+        line
+    }
+
+    /// Takes every protected name in `text` for a call, and all of the text for its SQL.
+    fn assume_the_worst(&mut self, text: &str) {
+        let tools = self.setting.tools;
+        let mut programs: Vec<&str> = clients::named_in(text, tools).collect();
+        if programs.is_empty() && tools.protects_everything() {
+            programs.push("sh");
+        }
+        let mut scripts = vec![format!("({})", super::text::literal(text))];
+        for program in programs {
+            if let Some(client) = clients::protected(program, tools) {
+                self.record_call(program, &client, std::mem::take(&mut scripts));
+            }
+        }
+        let is_separator = |c: char| c.is_whitespace() || "'\"`;|&<()=".contains(c);
+        for (index, part) in text.split('>').enumerate() {
+            let mut words = part.split(is_separator).filter(|word| !word.is_empty());
+            if let Some(target) = words.clone().next().filter(|_| index > 0) {
+                self.line.written.push(self.path(target));
+            }
+            words.by_ref().for_each(|word| self.name(word));
+        }
+    }
+
+    pub fn give_up(&mut self) -> String {
+        self.line.understood = false;
+        self.line.plain = false;
+        UNKNOWN.to_owned()
+    }
+
+    /// Pays for handling `bytes` of text. False once the line has had its share.
+    pub fn spend(&mut self, bytes: usize) -> bool {
+        self.work_left = self.work_left.saturating_sub(bytes);
+        if self.work_left == 0 {
+            self.give_up();
+        }
+        self.work_left > 0
+    }
+
+    /// Runs one level of the walk, unless it has gone too deep or too long.
+    pub fn nested(&mut self, level: impl FnOnce(&mut Self) -> String) -> String {
+        if self.depth == MAX_DEPTH || !self.spend(WORK_OF_A_COMMAND) {
+            return self.give_up();
+        }
+        self.depth += 1;
+        let output = stacker::maybe_grow(128 << 10, 1 << 20, || level(self));
+        self.depth -= 1;
+        match self.spend(output.len()) {
+            true => output,
+            false => UNKNOWN.to_owned(),
+        }
+    }
+
+    /// Runs `inside` as a subshell does, whose `cd` ends with it.
+    pub fn subshell(&mut self, inside: impl FnOnce(&mut Self) -> String) -> String {
+        let directory = self.directory.clone();
+        let output = inside(self);
+        self.directory = directory;
+        output
+    }
+
+    pub fn script(&mut self, code: &str, stdin: &str) -> String {
+        if code.len() > MAX_LINE_BYTES || !self.spend(code.len() * 8) {
+            return self.give_up();
+        }
+        // The parser recurses without a limit, and nothing nests without one of these.
+        let openings = code
+            .bytes()
+            .filter(|byte| b"({;\n!&|".contains(byte))
+            .count();
+        let stack = (256 << 10) + openings * (32 << 10);
+        if super::expand::is_too_tangled(code) {
+            return self.give_up();
+        }
+        stacker::maybe_grow(stack, stack, || {
+            match Parser::new(code.as_bytes(), &self.options).parse_program() {
+                Ok(program) => self.nested(|walker| {
+                    let lists = program.complete_commands.iter();
+                    lists.map(|list| walker.list(list, stdin)).collect()
+                }),
+                Err(_) => self.give_up(),
+            }
+        })
+    }
+
+    fn list(&mut self, list: &CompoundList, stdin: &str) -> String {
+        let mut output = String::new();
+        for item in &list.0 {
+            self.line.plain &= matches!(item.1, SeparatorOperator::Sequence);
+            output += &self.pipeline(&item.0.first, stdin);
+            for AndOr::And(pipeline) | AndOr::Or(pipeline) in &item.0.additional {
+                output += &self.pipeline(pipeline, stdin);
+            }
+        }
+        output
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline, stdin: &str) -> String {
+        self.line.plain &= pipeline.timed.is_none() && !pipeline.bang;
+        let stages = pipeline.seq.iter();
+        stages.fold(stdin.to_owned(), |input, stage| self.stage(stage, &input))
+    }
+
+    fn stage(&mut self, command: &Command, stdin: &str) -> String {
+        self.line.plain &= matches!(command, Command::Simple(_));
+        if !self.spend(stdin.len()) {
+            return UNKNOWN.to_owned();
+        }
+        self.nested(|walker| match command {
+            Command::Simple(simple) => walker.simple(simple, stdin),
+            Command::Compound(compound, redirects) => walker.redirected(compound, redirects, stdin),
+            Command::Function(function) => {
+                // It may be called in a way that the walk does not see, by `trap` or `xargs`.
+                let body = Rc::new(function.body.clone());
+                walker.subshell(|walker| walker.function(&body, None, UNKNOWN));
+                walker.functions.insert(function.fname.value.clone(), body);
+                String::new()
+            }
+            Command::ExtendedTest(test, _) => {
+                walker.test(&test.expr);
+                String::new()
+            }
+        })
+    }
+
+    pub fn function(
+        &mut self,
+        body: &FunctionBody,
+        parameters: Option<Vec<String>>,
+        stdin: &str,
+    ) -> String {
+        let outer = std::mem::replace(&mut self.parameters, parameters);
+        let output = self.redirected(&body.0, &body.1, stdin);
+        self.parameters = outer;
+        output
+    }
+
+    fn test(&mut self, test: &ExtendedTestExpr) {
+        let mut pending = vec![test];
+        while let Some(test) = pending.pop() {
+            match test {
+                ExtendedTestExpr::And(left, right) | ExtendedTestExpr::Or(left, right) => {
+                    pending.extend([&**left, right]);
+                }
+                ExtendedTestExpr::Not(inner) | ExtendedTestExpr::Parenthesized(inner) => {
+                    pending.push(inner);
+                }
+                ExtendedTestExpr::UnaryTest(_, word) => drop(self.fields(&word.value)),
+                ExtendedTestExpr::BinaryTest(_, left, right) => {
+                    self.fields(&left.value);
+                    self.fields(&right.value);
+                }
+            }
+        }
+    }
+
+    fn redirected(
+        &mut self,
+        compound: &CompoundCommand,
+        redirects: &Option<RedirectList>,
+        stdin: &str,
+    ) -> String {
+        let mut streams = Streams::new(stdin);
+        for redirect in redirects.iter().flat_map(|list| &list.0) {
+            self.redirect(redirect, &mut streams);
+        }
+        let output = self.compound(compound, &streams.stdin);
+        self.deliver(output, streams)
+    }
+
+    fn compound(&mut self, compound: &CompoundCommand, stdin: &str) -> String {
+        let lists: Vec<&CompoundList> = match compound {
+            CompoundCommand::BraceGroup(group) => vec![&group.list],
+            CompoundCommand::Subshell(inner) => {
+                return self.subshell(|walker| walker.list(&inner.list, stdin));
+            }
+            CompoundCommand::ForClause(clause) => {
+                let words = clause.values.iter().flatten();
+                let mut values: Vec<String> = words.flat_map(|w| self.fields(&w.value)).collect();
+                values.iter().for_each(|value| self.name(value));
+                if values.is_empty() || values.len() > MAX_ROUNDS {
+                    values.truncate(MAX_ROUNDS);
+                    values.push(UNKNOWN.to_owned());
+                }
+                let round = |value| {
+                    self.variables
+                        .insert(clause.variable_name.clone(), vec![value]);
+                    self.list(&clause.body.list, stdin)
+                };
+                return values.into_iter().map(round).collect();
+            }
+            CompoundCommand::ArithmeticForClause(clause) => {
+                let parts = [&clause.initializer, &clause.condition, &clause.updater];
+                for part in parts.into_iter().flatten() {
+                    self.substitutions(&part.value);
+                }
+                vec![&clause.body.list]
+            }
+            CompoundCommand::Arithmetic(command) => return self.substitutions(&command.expr.value),
+            CompoundCommand::CaseClause(clause) => {
+                self.fields(&clause.value.value);
+                clause.cases.iter().filter_map(|c| c.cmd.as_ref()).collect()
+            }
+            CompoundCommand::IfClause(clause) => {
+                let elses = clause.elses.iter().flatten();
+                let elses = elses.flat_map(|other| other.condition.iter().chain([&other.body]));
+                [&clause.condition, &clause.then]
+                    .into_iter()
+                    .chain(elses)
+                    .collect()
+            }
+            CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
+                vec![&clause.0, &clause.1.list]
+            }
+            CompoundCommand::Coprocess(coprocess) => return self.stage(&coprocess.body, UNKNOWN),
+        };
+        lists
+            .into_iter()
+            .map(|list| self.list(list, stdin))
+            .collect()
+    }
+
+    fn simple(&mut self, simple: &SimpleCommand, stdin: &str) -> String {
+        let mut streams = Streams::new(stdin);
+        let mut words = Vec::new();
+        for item in simple.prefix.iter().flat_map(|prefix| &prefix.0) {
+            self.item(item, &mut words, &mut streams);
+        }
+        if let Some(name) = &simple.word_or_name {
+            words.extend(self.fields(&name.value));
+        }
+        for item in simple.suffix.iter().flat_map(|suffix| &suffix.0) {
+            self.item(item, &mut words, &mut streams);
+        }
+        let output = match words.is_empty() {
+            // `$(< file)`.
+            true if streams.stdin != stdin => streams.stdin.clone(),
+            _ => self.command(&words, &streams.stdin),
+        };
+        // `exec > file` takes the output of all that follows.
+        let output = if words == ["exec"] {
+            UNKNOWN.to_owned()
+        } else {
+            output
+        };
+        self.deliver(output, streams)
+    }
+
+    fn item(
+        &mut self,
+        item: &CommandPrefixOrSuffixItem,
+        words: &mut Vec<String>,
+        streams: &mut Streams,
+    ) {
+        use CommandPrefixOrSuffixItem as Item;
+        let declares =
+            |name: &String| clients::listed("export local declare readonly typeset", name);
+        match item {
+            Item::IoRedirect(redirect) => self.redirect(redirect, streams),
+            Item::AssignmentWord(assignment, _) if words.first().is_none_or(declares) => {
+                self.assign(assignment);
+            }
+            Item::Word(word) | Item::AssignmentWord(_, word) => {
+                words.extend(self.fields(&word.value));
+            }
+            Item::ProcessSubstitution(_, inner) => {
+                self.line.plain = false;
+                let path = format!("/dev/fd/{}", 63 + self.files.len());
+                let output = self.subshell(|walker| walker.list(&inner.list, UNKNOWN));
+                self.files.insert(path.clone().into(), output);
+                words.push(path);
+            }
+        }
+    }
+
+    fn assign(&mut self, assignment: &Assignment) {
+        self.line.plain = false;
+        let (AssignmentName::VariableName(name) | AssignmentName::ArrayElementName(name, _)) =
+            &assignment.name;
+        let earlier = self.variables.get(name).filter(|_| assignment.append);
+        let mut values = earlier.cloned().unwrap_or_default();
+        match &assignment.value {
+            AssignmentValue::Scalar(word) => {
+                values = vec![values.concat() + &self.word(&word.value)]
+            }
+            AssignmentValue::Array(items) => {
+                values.extend(items.iter().flat_map(|(_, word)| self.fields(&word.value)));
+            }
+        }
+        self.variables.insert(name.clone(), values);
+    }
+
+    fn redirect(&mut self, redirect: &IoRedirect, streams: &mut Streams) {
+        use IoFileRedirectKind::{Append, DuplicateInput, Read};
+        self.line.plain = false;
+        let (word, appends) = match redirect {
+            IoRedirect::HereDocument(_, document) => {
+                streams.stdin = match document.requires_expansion {
+                    true => self.document(&document.doc.value),
+                    false => document.doc.value.clone(),
+                };
+                return;
+            }
+            IoRedirect::HereString(_, word) => {
+                streams.stdin = self.word(&word.value) + "\n";
+                return;
+            }
+            IoRedirect::File(_, kind, IoFileRedirectTarget::ProcessSubstitution(_, inner)) => {
+                let output = self.subshell(|walker| walker.list(&inner.list, UNKNOWN));
+                if matches!(kind, Read) {
+                    streams.stdin = output;
+                }
+                return;
+            }
+            IoRedirect::File(_, _, IoFileRedirectTarget::Fd(_))
+            | IoRedirect::File(_, DuplicateInput, _) => return,
+            IoRedirect::File(_, Read, IoFileRedirectTarget::Filename(word)) => {
+                let name = self.word(&word.value);
+                self.name(&name);
+                streams.stdin = self.content(&name, &streams.stdin);
+                return;
+            }
+            IoRedirect::File(_, _, IoFileRedirectTarget::Duplicate(word))
+                if word
+                    .value
+                    .bytes()
+                    .all(|byte| byte.is_ascii_digit() || byte == b'-') =>
+            {
+                return;
+            }
+            IoRedirect::File(
+                descriptor,
+                kind,
+                IoFileRedirectTarget::Filename(word) | IoFileRedirectTarget::Duplicate(word),
+            ) => {
+                if descriptor.is_some_and(|descriptor| descriptor != 1) {
+                    let name = self.word(&word.value);
+                    return self.write(self.path(&name), UNKNOWN, true);
+                }
+                (word, matches!(kind, Append))
+            }
+            IoRedirect::OutputAndError(word, appends) => (word, *appends),
+        };
+        let name = self.word(&word.value);
+        streams.targets.push((self.path(&name), appends));
+    }
+
+    /// Sends `output` where `streams` says, and returns what is left for the next stage.
+    fn deliver(&mut self, output: String, streams: Streams) -> String {
+        if streams.targets.is_empty() {
+            return output;
+        }
+        for (path, appends) in streams.targets {
+            self.write(path, &output, appends);
+        }
+        String::new()
+    }
+
+    pub fn write(&mut self, path: PathBuf, content: &str, appends: bool) {
+        self.line.named.push(path.clone());
+        // Text that stands in the line itself is no program's output.
+        if has_holes(content) {
+            self.line.written.push(path.clone());
+        }
+        let earlier = if appends {
+            self.file(path.clone())
+        } else {
+            String::new()
+        };
+        if self.spend(earlier.len() + content.len()) && path != std::path::Path::new("/dev/null") {
+            self.files.insert(path, earlier + content);
+        }
+    }
+}
+
+impl Streams {
+    fn new(stdin: &str) -> Self {
+        Self {
+            stdin: stdin.to_owned(),
+            targets: Vec::new(),
+        }
+    }
+}
