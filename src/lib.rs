@@ -5,6 +5,7 @@ pub mod config;
 pub mod detect;
 pub mod format;
 pub mod harness;
+pub mod process;
 pub mod redact;
 pub mod shell;
 pub mod sql;

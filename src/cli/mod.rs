@@ -2,7 +2,9 @@
 //!
 //! Only this module prints. A command returns its exit status, or a [`Failure`] that is rendered here.
 
+mod filtered;
 mod report;
+mod run;
 mod version;
 
 use std::process::ExitCode;
@@ -25,20 +27,24 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Filter a command's output, or stdin
+    Run(run::Arguments),
     /// Print the version number
     Version,
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    std::panic::set_hook(Box::new(report::panicked));
     let outcome = match Arguments::parse().command {
+        Command::Run(arguments) => run::run(arguments),
         Command::Version => version::run(),
     };
     outcome.unwrap_or_else(|failure| failure.report())
 }
 
 /// The user's policy, with its warnings shown.
-pub fn load_policy() -> Result<Policy, Failure> {
+fn load_policy() -> Result<Policy, Failure> {
     let policy = Policy::load()?;
     policy.warnings.iter().for_each(warn);
     Ok(policy)

@@ -7,12 +7,14 @@ use std::borrow::Cow;
 use std::error::Error;
 use std::fmt::{Display, Write as _};
 use std::io::{self, Write as _};
+use std::panic::PanicHookInfo;
 use std::process::ExitCode;
 
 use clap::builder::styling::{AnsiColor, Style};
 
 use crate::config::ConfigError;
 use crate::harness::SetupError;
+use crate::redact::Rejection;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -88,6 +90,20 @@ impl From<SetupError> for Failure {
     fn from(error: SetupError) -> Self {
         Self::of(&error).hint(error.hint())
     }
+}
+
+impl From<Rejection> for Failure {
+    fn from(rejection: Rejection) -> Self {
+        Self::of(&rejection).hint(rejection.hint())
+    }
+}
+
+/// Reports a panic by its place alone, since its message may quote the data at hand.
+pub fn panicked(panic: &PanicHookInfo<'_>) {
+    let place = panic.location().map(ToString::to_string);
+    Failure::new(format!("gate has a bug at {}", place.unwrap_or_default()))
+        .hint("please report it, with the shape of the input but none of its values")
+        .report();
 }
 
 /// Writes a `warning:` line to stderr.

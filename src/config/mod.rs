@@ -9,7 +9,7 @@ mod schema;
 mod tools;
 mod yaml;
 
-pub use paths::{config_path, home_directory};
+pub use paths::{config_path, home_directory, state_directory};
 pub use policy::{Policy, Template};
 pub use schema::{Action, Config, WildcardPolicy};
 pub use tools::{ToolConfig, Tools};

@@ -15,6 +15,17 @@ pub fn config_path() -> Option<PathBuf> {
         .or_else(|| Some(home_directory()?.join(".config/gate/config.yaml")))
 }
 
+/// The folder of what gate keeps between runs, none of which is personal data.
+pub fn state_directory() -> Option<PathBuf> {
+    let parent = if cfg!(target_os = "macos") {
+        home_directory()?.join("Library/Application Support")
+    } else {
+        from_environment("XDG_STATE_HOME")
+            .or_else(|| Some(home_directory()?.join(".local/state")))?
+    };
+    Some(parent.join("gate"))
+}
+
 fn from_environment(variable: &str) -> Option<PathBuf> {
     env::var_os(variable)
         .filter(|value| !value.is_empty())

@@ -37,6 +37,19 @@ impl Tools {
         self.get(EVERY_PROGRAM).is_some()
     }
 
+    /// The entries that a config which does not load may have meant: every key in its text is
+    /// taken for a program to protect, so that a typing mistake switches nothing off.
+    pub fn salvage(config: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(config).replace('\0', "");
+        let code = text.lines().filter_map(|line| line.split('#').next());
+        let keys = code
+            .flat_map(|line| line.split([' ', '\t', '{', ',']))
+            .filter_map(|word| Some(word.split_once(':')?.0.trim_matches(['"', '\''])))
+            .filter(|key| !key.is_empty());
+        let protected = |key: &str| (key.to_owned(), Entry(Some(ToolConfig::default())));
+        Self(keys.map(protected).collect())
+    }
+
     /// The programs that the user listed and did not switch off.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0

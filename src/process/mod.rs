@@ -1,0 +1,135 @@
+//! Runs a command with its stdout and stderr filtered, and everything else as it would be.
+//!
+//! The filter is a process of its own, forked before the command starts. Threads would be simpler,
+//! but a command such as `pg_ctl start` ends while what it started keeps the pipes open. gate must
+//! then end too, and the later output must still be filtered, with the state built up so far.
+
+mod descriptor;
+mod filter;
+mod system;
+
+use std::io::{self, PipeWriter, Read};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use rustix::process::{Pid, WaitOptions, waitpid};
+
+pub use descriptor::Descriptor;
+pub use filter::Filter;
+
+/// Why a command did not run to its end.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot start `{program}`")]
+    Start { program: String, source: io::Error },
+    #[error("cannot set up the output filter")]
+    System(#[from] io::Error),
+    #[error("the output filter was killed, so the rest of the output is withheld")]
+    FilterKilled,
+}
+
+/// The part that this process has after [`split`].
+pub enum Role {
+    Supervisor(Supervisor),
+    Filter(Filter),
+}
+
+/// Forks into a supervisor, which is the caller, and a filter. Call it before any thread starts.
+pub fn split() -> Result<Role, Error> {
+    let (stdout_reader, stdout) = io::pipe()?;
+    let (stderr_reader, stderr) = io::pipe()?;
+    let (to_filter, to_supervisor) = UnixStream::pair()?;
+    Ok(match system::fork()? {
+        Some(filter) => Role::Supervisor(Supervisor {
+            filter,
+            to_filter,
+            stdout,
+            stderr,
+        }),
+        None => Role::Filter(Filter::new(stdout_reader, stderr_reader, to_supervisor)?),
+    })
+}
+
+/// Starts the command, passes signals on to it, and learns its status.
+pub struct Supervisor {
+    filter: Pid,
+    /// Shut down when the command has ended. The filter answers with a byte if it must stay on.
+    to_filter: UnixStream,
+    stdout: PipeWriter,
+    stderr: PipeWriter,
+}
+
+impl Supervisor {
+    /// Runs `command`, through `pipe` if there is one, until its output so far has been shown.
+    /// Gives the status to exit with: the command's, or the filter's if that failed.
+    pub fn run(mut self, command: Command, pipe: Option<Command>) -> Result<u8, Error> {
+        let status = run_to_end(command, pipe, self.stdout, self.stderr);
+        // This fails on some systems if the filter has ended already, which the read then shows.
+        let _ = self.to_filter.shutdown(Shutdown::Write);
+        if self.to_filter.read_exact(&mut [0]).is_ok() {
+            return status;
+        }
+        let ended = waitpid(Some(self.filter), WaitOptions::empty()).map_err(io::Error::from)?;
+        match ended.and_then(|(_, status)| status.exit_status()) {
+            Some(0) => status,
+            Some(_) => Ok(1),
+            None => Err(Error::FilterKilled),
+        }
+    }
+}
+
+fn run_to_end(
+    mut command: Command,
+    pipe: Option<Command>,
+    stdout: PipeWriter,
+    stderr: PipeWriter,
+) -> Result<u8, Error> {
+    let mut converter = match pipe {
+        Some(mut pipe) => {
+            pipe.stdin(Stdio::piped())
+                .stdout(stdout)
+                .stderr(stderr.try_clone()?);
+            let mut converter = start(pipe)?;
+            command.stdout(converter.stdin.take().expect("its stdin is piped"));
+            Some(converter)
+        }
+        None => {
+            command.stdout(stdout);
+            None
+        }
+    };
+    command.stderr(stderr);
+    let forwarding = system::Forwarding::begin();
+    let mut child = start(command)?;
+    forwarding.to(&child);
+    let status = exit_code(child.wait()?);
+    drop(forwarding);
+    let converted = converter.as_mut().map(Child::wait).transpose()?;
+    Ok(match converted {
+        Some(converted) if status == 0 => exit_code(converted),
+        _ => status,
+    })
+}
+
+/// Consumes the command, and with it this process's ends of its pipes.
+fn start(mut command: Command) -> Result<Child, Error> {
+    command
+        .spawn()
+        .map_err(|source| Error::starting(&command, source))
+}
+
+impl Error {
+    /// The error for a command that could not be started.
+    pub fn starting(command: &Command, source: io::Error) -> Self {
+        let program = command.get_program().to_string_lossy().into_owned();
+        Self::Start { program, source }
+    }
+}
+
+/// As a shell reports it: 128 plus the signal's number if one ended the command.
+fn exit_code(status: ExitStatus) -> u8 {
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
+}
