@@ -80,7 +80,7 @@ pub enum Sensitivity {
 #[derive(Debug)]
 pub struct KindInfo {
     pub kind: Kind,
-    /// The word in the placeholder, and the heading of its column words in `data/columns/`.
+    /// The word in the placeholder, and the heading of its column words in `data/languages/`.
     pub label: &'static str,
     pub category: Category,
     /// How a value is recognised without a column name, in the words of the docs.
@@ -146,6 +146,7 @@ pub const KINDS: &[KindInfo] = &[
     row(Kind::Biometric, "biometric", Category::Biometric, LABELLED),
     row(Kind::NextOfKin, "next_of_kin", Category::Family, LABELLED),
     row(Kind::EmergencyContact, "emergency_contact", Category::Family, LABELLED),
+    row(Kind::Unlabelled, "value", Category::Other, "being quoted from a row in a database's error"),
 ];
 
 impl Kind {
@@ -180,6 +181,7 @@ impl Kind {
                 | MacAddress
                 | Ip
                 | DeviceId
+                | Unlabelled
                 | Custom(_)
         )
     }

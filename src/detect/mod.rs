@@ -3,13 +3,29 @@
 //! Everything here is a rule over static tables, so the same input gives the same answer and the
 //! process pays nothing at start-up. Only the user's own patterns are compiled.
 
-mod basic;
+mod column;
 mod custom;
+mod ids;
+mod key;
 mod kind;
+mod lexicon;
+mod profile;
+mod seen;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod text;
+mod value;
 
-pub use basic::{Profile, SeenNames, closes_key_block, guess, opens_key_block, reads_as_person};
 pub use custom::{Pattern, PatternError, Settings};
 pub use kind::{Category, KINDS, Kind, KindInfo, Sensitivity};
+pub use profile::Profile;
+pub use seen::SeenNames;
+pub use shape::guess;
+pub use value::person::reads_as_person;
+pub use value::secret::{closes_key_block, opens_key_block};
+
+use value::Evidence;
 
 /// A kind, and the rule that says so.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -20,13 +36,29 @@ pub struct Finding {
 }
 
 impl Finding {
+    const TENTATIVE: &str = "column name and the value's shape";
+    const DENIED: &str = "column_denylist";
+
     pub const fn new(kind: Kind, rule: &'static str) -> Self {
         Self { kind, rule }
     }
 
+    const fn tentative(kind: Kind) -> Self {
+        Self::new(kind, Self::TENTATIVE)
+    }
+
+    /// Whether the column's name leaves doubt, as `token` and `manager` do. Such a column loses
+    /// only the values that have the kind's shape.
+    pub fn is_tentative(self) -> bool {
+        self.rule == Self::TENTATIVE
+    }
+
     /// Whether a value in a column with this finding stays all the same.
     pub fn spares(self, value: &[u8]) -> bool {
-        self.kind.spares(value)
+        if self.rule == Self::DENIED {
+            return shape::is_blank(value);
+        }
+        self.kind.spares(value) || (self.is_tentative() && !shape::fits(self.kind, value))
     }
 }
 
@@ -57,7 +89,7 @@ impl Match {
 /// What a column's name says about its values.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum ColumnClass {
-    /// Masked whole.
+    /// Masked whole, but for the values that the finding spares.
     Personal(Finding),
     /// Masked whole if the record is a person's: `name`, `first`, `nom`.
     IfPerson(Finding),
@@ -94,18 +126,24 @@ impl Detector {
     pub fn column(&self, name: &str, context: &[&str]) -> ColumnClass {
         self.custom
             .column(name, context)
-            .unwrap_or_else(|| basic::classify(name))
-    }
-
-    /// [`find`](Self::find) for a `Harmless` column, without the rules that rest on weak evidence.
-    pub fn find_evident(&self, text: &[u8], matches: &mut Vec<Match>) {
-        self.find(text, matches);
+            .unwrap_or_else(|| column::classify(name, context))
     }
 
     /// Appends the personal spans of `text`, sorted and disjoint.
+    #[inline]
     pub fn find(&self, text: &[u8], matches: &mut Vec<Match>) {
+        self.find_on(Evidence::Any, text, matches);
+    }
+
+    /// [`find`](Self::find) for a `Harmless` column, without the rules that rest on weak evidence.
+    #[inline]
+    pub fn find_evident(&self, text: &[u8], matches: &mut Vec<Match>) {
+        self.find_on(Evidence::Strong, text, matches);
+    }
+
+    fn find_on(&self, evidence: Evidence, text: &[u8], matches: &mut Vec<Match>) {
         let first = matches.len();
-        basic::find(text, matches);
+        value::find(text, evidence, &self.custom, matches);
         self.custom.find(text, first, matches);
         if matches.len() > first + 1 {
             settle(first, matches);

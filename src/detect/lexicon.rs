@@ -1,0 +1,72 @@
+//! What is known of a word in running text: a given name, a title, a kind of street, an ordinary word.
+//!
+//! The words are the `[prose …]` sections of the files in `data/`.
+
+use std::ops::{BitOr, Range};
+
+use super::key::{Key, fold};
+use super::text::{Text, is_accent, is_letter};
+
+static TABLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/prose.bin"));
+
+/// The sections that list a word.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub struct Traits(u32);
+
+include!(concat!(env!("OUT_DIR"), "/traits.rs"));
+
+impl Traits {
+    /// Case, accents and punctuation make no difference, so a phrase is looked up like a word.
+    #[inline]
+    pub fn of(word: &[u8]) -> Self {
+        Self(key_of(word).look_up(TABLE).unwrap_or(0))
+    }
+
+    /// The traits of the word before `index`, and of the phrases of up to three words that end there.
+    pub fn ending_at(text: &[u8], index: usize, gap: &[u8]) -> Self {
+        let Some(Range { mut start, end }) = text.word_before(index, gap) else {
+            return Self::default();
+        };
+        let mut traits = Self::of(&text[start..end]);
+        for _ in 0..2 {
+            let Some(word) = text.word_before(start, b" '-") else {
+                break;
+            };
+            start = word.start;
+            traits = traits
+                | Self::of(&text[start..end]).only(INTRODUCTION | HINT | ADDRESS_CUE | TITLE);
+        }
+        traits
+    }
+
+    /// Whether any of these traits is present.
+    #[inline]
+    pub fn has(self, any: Self) -> bool {
+        self.0 & any.0 != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn only(self, kept: Self) -> Self {
+        Self(self.0 & kept.0)
+    }
+}
+
+impl BitOr for Traits {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+#[inline]
+pub fn key_of(word: &[u8]) -> Key {
+    let letters = word
+        .letters()
+        .filter(|&letter| is_letter(letter) && !is_accent(letter));
+    letters.map(fold).fold(Key::EMPTY, Key::then)
+}

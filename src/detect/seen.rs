@@ -1,0 +1,115 @@
+//! Names that a labelled column has shown, so that they are masked in the same output's prose too.
+
+use super::key::{Key, fold};
+use super::lexicon::{self, Traits, key_of};
+use super::text::{Text, is_capital, is_spaced_letter, is_unspaced, placeholder_end};
+use super::{Finding, Kind, Match};
+
+const FINDING: Finding = Finding::new(Kind::Name, "name seen earlier");
+/// Each bucket keeps its two latest words, so memory stays at 64 KiB.
+const BUCKETS: usize = 1 << 12;
+/// The lengths of a name in a script without spaces, in letters.
+const UNSPACED_LENGTHS: std::ops::RangeInclusive<usize> = 2..=6;
+
+/// Bounded memory of the names masked so far in one output. It holds hashes, not names.
+#[derive(Default)]
+pub struct SeenNames {
+    buckets: Vec<[u64; 2]>,
+    has_unspaced: bool,
+}
+
+impl SeenNames {
+    pub fn remember(&mut self, name: &[u8]) {
+        if self.buckets.is_empty() {
+            self.buckets = vec![[0; 2]; BUCKETS];
+        }
+        let name = &name[..name.len().min(120)];
+        let (mut key, mut letters) = (Key::EMPTY, 0);
+        for letter in name.letters().chain([' ']) {
+            let unspaced = is_unspaced(letter);
+            if unspaced || is_spaced_letter(letter) {
+                self.has_unspaced |= unspaced;
+                key = key.then(fold(letter));
+                letters += if unspaced { 2 } else { 1 };
+                continue;
+            }
+            let bucket = &mut self.buckets[key.slot(BUCKETS)];
+            if letters > 2 && bucket[0] != key.fingerprint() {
+                *bucket = [key.fingerprint(), bucket[0]];
+            }
+            (key, letters) = (Key::EMPTY, 0);
+        }
+    }
+
+    fn holds(&self, key: Key) -> bool {
+        self.buckets[key.slot(BUCKETS)].contains(&key.fingerprint())
+    }
+
+    /// Appends the remembered names in `text`, in order.
+    pub fn find(&self, text: &[u8], matches: &mut Vec<Match>) {
+        if self.buckets.is_empty() {
+            return;
+        }
+        let mut index = 0;
+        loop {
+            let start = text.skip(index, |byte| {
+                !byte.is_ascii_uppercase() && byte != b'[' && byte < 0xc0
+            });
+            if start >= text.len() {
+                return;
+            }
+            let (letter, next) = text.char_at(start);
+            index = placeholder_end(text, start).unwrap_or(next);
+            let end = if is_capital(letter) {
+                index = text.skip_chars(next, is_spaced_letter);
+                self.spaced_end(text, start, index)
+            } else if self.has_unspaced && is_unspaced(letter) {
+                self.unspaced_end(text, start)
+            } else {
+                None
+            };
+            if let Some(end) = end {
+                matches.push(Match::certain(start, end, FINDING));
+                index = end;
+            }
+        }
+    }
+
+    /// The end of a run of remembered words. One ordinary word alone is no name: "Will pay by card".
+    fn spaced_end(&self, text: &[u8], start: usize, mut end: usize) -> Option<usize> {
+        let is_glued = |letter: char| is_spaced_letter(letter) || matches!(letter, '0'..='9' | '_');
+        if end - start < 3
+            || is_glued(text.char_before(start).0)
+            || is_glued(text.char_at(end).0)
+            || !self.holds(key_of(&text[start..end]))
+        {
+            return None;
+        }
+        let ordinary =
+            lexicon::ORDINARY | lexicon::ORGANISATION | lexicon::TITLE | lexicon::PARTICLE;
+        let mut is_name = !Traits::of(&text[start..end]).has(ordinary);
+        while let Some(word) = text.word_after(end, b" -")
+            && is_capital(text.char_at(word.start).0)
+            && self.holds(key_of(&text[word.clone()]))
+        {
+            (end, is_name) = (word.end, true);
+        }
+        is_name.then_some(end)
+    }
+
+    fn unspaced_end(&self, text: &[u8], start: usize) -> Option<usize> {
+        let (mut key, mut end, mut longest) = (Key::EMPTY, start, None);
+        for (letter, length) in text[start..]
+            .letters()
+            .take_while(|&letter| is_unspaced(letter))
+            .zip(1..=*UNSPACED_LENGTHS.end())
+        {
+            key = key.then(letter);
+            end += letter.len_utf8();
+            if UNSPACED_LENGTHS.contains(&length) && self.holds(key) {
+                longest = Some(end);
+            }
+        }
+        longest
+    }
+}

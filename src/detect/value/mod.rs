@@ -1,0 +1,259 @@
+//! Text → spans, in one pass.
+//!
+//! Lowercase letters and spaces start nothing, so the pass skips them and stops only at a byte
+//! that some rule is anchored on: a digit, a capital, `@`, `:`, `=`. The rule looks a bounded way
+//! back and ahead, which keeps near misses linear. A set of regexes would be shorter to write,
+//! but takes milliseconds to compile, and gate starts anew for every command.
+
+pub mod bank;
+mod cue;
+pub mod date;
+mod email;
+mod escapes;
+mod labelled;
+mod memo;
+pub mod network;
+mod number;
+pub mod person;
+pub mod phone;
+pub mod secret;
+pub mod street;
+mod tokens;
+
+use super::text::{
+    DIGIT, LOWER, NOT_HEX, Text, UUID_LENGTH, is_any, is_capital, is_spaced_letter, is_unspaced,
+    placeholder_end, starts_with_uuid,
+};
+use super::{Kind, Match, custom};
+
+/// What a match may rest on.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Evidence {
+    /// Only what no harmless value looks like.
+    Strong,
+    /// Name lists and loosely grouped digits too.
+    Any,
+}
+
+/// Nothing shorter than `a@b.co` can be told to be personal.
+const SHORTEST: usize = 6;
+/// Text that was escaped more often than this is not read without effort.
+const ESCAPE_LAYERS: usize = 3;
+
+static ANCHORS: [bool; 256] = {
+    let mut anchors = [false; 256];
+    let mut byte = 0;
+    while byte < anchors.len() {
+        anchors[byte] = matches!(
+            byte as u8,
+            b'0'..=b'9' | b'A'..=b'Z' | b'@' | b':' | b'=' | b'_' | b'-' | b'.' | b'$' | b'%' | b'&' | b'\\' | b'[' | b'\'' | b'"' | 0xc2..
+        );
+        byte += 1;
+    }
+    // 0xD1 leads the lowercase Cyrillic letters from `р` on.
+    anchors[0xd1] = false;
+    anchors
+};
+
+/// Appends the matches of the built-in rules, in no order; they may overlap.
+#[inline]
+pub fn find(text: &[u8], evidence: Evidence, custom: &custom::Rules, matches: &mut Vec<Match>) {
+    if text.len() >= SHORTEST {
+        find_through(ESCAPE_LAYERS, text, evidence, custom, matches);
+    }
+}
+
+fn find_through(
+    layers: usize,
+    text: &[u8],
+    evidence: Evidence,
+    custom: &custom::Rules,
+    matches: &mut Vec<Match>,
+) {
+    let first = matches.len();
+    let mut scan = Scan {
+        text,
+        evidence,
+        custom,
+        matches,
+        first,
+        has_escapes: false,
+    };
+    scan.run();
+    if !scan.has_escapes || layers == 0 {
+        return;
+    }
+    // A match in the raw text could cut an escape in two. A password's own `%2F` is another
+    // matter: decoded, it would end the password early.
+    matches
+        .extract_if(first.., |found| found.finding.kind != Kind::Password)
+        .for_each(drop);
+    let decoded = escapes::decode(text);
+    let first = matches.len();
+    find_through(layers - 1, &decoded.text, evidence, custom, matches);
+    for found in &mut matches[first..] {
+        (found.start, found.end) = (decoded.origin(found.start), decoded.origin(found.end));
+    }
+}
+
+struct Scan<'a> {
+    text: &'a [u8],
+    evidence: Evidence,
+    custom: &'a custom::Rules,
+    matches: &'a mut Vec<Match>,
+    /// Where this text's matches start in `matches`.
+    first: usize,
+    has_escapes: bool,
+}
+
+/// Each step takes the index of its anchor and returns where the pass goes on, which is past it.
+impl Scan<'_> {
+    fn run(&mut self) {
+        let text = self.text;
+        let mut index = 0;
+        loop {
+            index = text.skip(index, |byte| !ANCHORS[usize::from(byte)]);
+            let Some(&anchor) = text.get(index) else {
+                return;
+            };
+            index = match anchor {
+                b'0'..=b'9' | b'A'..=b'Z' => self.word(index),
+                b':' | b'=' => self.separator(index),
+                b'_' | b'-' | b'.' => self.joiner(index),
+                b'@' => self.take(email::around(text, index), index + 1),
+                b'$' => self.take(secret::password_hash(text, index), index + 1),
+                b'\'' | b'"' => self.take(cue::quoted(text, index), index + 1),
+                b'[' => placeholder_end(text, index).unwrap_or(index + 1),
+                b'%' | b'&' | b'\\' => {
+                    self.has_escapes = self.has_escapes || escapes::at(text, index).is_some();
+                    index + 1
+                }
+                _ => self.other_script(index),
+            };
+        }
+    }
+
+    /// Records a match, if there is one, and goes on after it or else at `otherwise`.
+    #[inline]
+    fn take(&mut self, found: Option<Match>, otherwise: usize) -> usize {
+        let Some(found) = found else { return otherwise };
+        self.matches.push(found);
+        // An escape inside a match still counts: `J\u00fcrgen` is only half matched.
+        let matched = &self.text[..found.end];
+        self.has_escapes = self.has_escapes
+            || (found.start..found.end).any(|index| {
+                is_any(matched[index], b"%&\\") && escapes::at(self.text, index).is_some()
+            });
+        found.end.max(otherwise)
+    }
+
+    /// An ASCII word with a digit or a capital in it.
+    #[inline]
+    fn word(&mut self, anchor: usize) -> usize {
+        let text = self.text;
+        let start = text.skip_back(anchor, 64, |byte| byte.is_ascii_alphanumeric());
+        let (end, classes) = text.alphanumeric(start);
+        if end - start == 8 && classes & NOT_HEX == 0 && starts_with_uuid(&text[start..]) {
+            return start + UUID_LENGTH;
+        }
+        // What is left of a word after a match has ended in it.
+        if start < anchor && !text.before(anchor).is_ascii_lowercase() {
+            return end;
+        }
+        if end - start <= 4
+            && classes & NOT_HEX == 0
+            && let Some(found) = network::mac(text, start)
+        {
+            return self.take(Some(found), end);
+        }
+        if classes != DIGIT
+            && let Some(found) = tokens::at(text, start)
+        {
+            return self.take(Some(found), end);
+        }
+        let is_code = classes & LOWER == 0
+            && (classes & DIGIT != 0
+                || (is_any(text.at(end), b" -")
+                    && text.at(end + 1).is_ascii_digit()
+                    && end - start <= 4));
+        if is_code || (start == anchor && number::has_lowercase_tail(text, start, end)) {
+            let previous = self.matches[self.first..].last();
+            let (found, next) = number::read(text, start, end, self.evidence, previous);
+            return self.take(found, next);
+        }
+        if classes & DIGIT != 0 {
+            return self.take(
+                bank::iban(text, start).or_else(|| cue::unusual_word(text, start)),
+                end,
+            );
+        }
+        if start == anchor {
+            return self.take(self.name(start), end);
+        }
+        self.take(cue::unusual_word(text, start), end)
+    }
+
+    #[inline]
+    fn name(&self, start: usize) -> Option<Match> {
+        (self.evidence == Evidence::Any)
+            .then(|| person::at(self.text, start))
+            .flatten()
+    }
+
+    #[inline]
+    fn separator(&mut self, index: usize) -> usize {
+        let text = self.text;
+        if text[index] == b':' {
+            if text.has_at(index, b"://") {
+                return self.take(secret::url_password(text, index + 3), index + 3);
+            }
+            if let Some((found, next)) = network::around_colon(text, index) {
+                return self.take(found, next);
+            }
+            if let Some(found) =
+                secret::around_colon(text, index).or_else(|| tokens::around_colon(text, index))
+            {
+                return self.take(Some(found), index + 1);
+            }
+        }
+        self.take(
+            labelled::after(text, index, index + 1, self.custom),
+            index + 1,
+        )
+    }
+
+    /// `_`, `-` or `.`, which may end the lowercase prefix of a token.
+    #[inline]
+    fn joiner(&mut self, index: usize) -> usize {
+        let text = self.text;
+        if text.len() - index < tokens::SHORTEST_BODY {
+            return index + 1;
+        }
+        if !text.before(index).is_ascii_lowercase() {
+            return self.take(secret::key_block(text, index), index + 1);
+        }
+        let start = text.skip_back(index, 16, |byte| byte.is_ascii_lowercase());
+        self.take(
+            tokens::at(text, start).or_else(|| network::mac(text, start)),
+            index + 1,
+        )
+    }
+
+    #[inline]
+    fn other_script(&mut self, index: usize) -> usize {
+        let text = self.text;
+        let (letter, next) = text.char_at(index);
+        let found = if letter == '：' {
+            labelled::after(text, index, next, self.custom)
+        } else if is_capital(letter) {
+            self.name(index)
+        } else if is_spaced_letter(letter) {
+            return text.skip_chars(next, is_spaced_letter);
+        } else if self.evidence == Evidence::Any && is_unspaced(letter) {
+            person::before_honorific(text, index, letter)
+        } else {
+            None
+        };
+        self.take(found, next)
+    }
+}

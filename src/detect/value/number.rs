@@ -1,0 +1,360 @@
+//! Runs of digit groups, perhaps with capitals: cards, phones, ids, dates and house numbers.
+//!
+//! A space may join two groups of one number or separate two numbers, so each prefix of a run
+//! that ends at a space is a candidate, the longest first.
+
+use super::cue::{self, Cue};
+use super::{Evidence, bank, date, network, phone, street};
+use crate::detect::text::{Compact, DIGIT, LOWER, Text, is_any, is_digit, is_spaced_letter};
+use crate::detect::{Category, Finding, Kind, Match, ids, shape};
+
+const MAX_GROUPS: usize = 9;
+const LONGEST_GROUP: usize = 34;
+
+/// `5551234567x89`, `221b`, `5th`, `17t09`: digits with a tail that does not make them a word.
+#[inline]
+pub fn has_lowercase_tail(text: &[u8], start: usize, end: usize) -> bool {
+    let tail = text.skip(start, is_digit);
+    tail > start
+        && (phone::extension_end(text, tail) == end || (end - tail == 1 && tail - start <= 4))
+}
+
+/// Reads the number whose first word is `start..end`. Returns a match, and where to go on without one.
+#[inline]
+pub fn read(
+    text: &[u8],
+    start: usize,
+    end: usize,
+    evidence: Evidence,
+    previous: Option<&Match>,
+) -> (Option<Match>, usize) {
+    // A cell that is one short number is by far the commonest case.
+    if start == 0 && end == text.len() && end < 13 && is_digit(text[0]) && is_digit(text[end - 1]) {
+        return (None, end);
+    }
+    if let Some(date_end) = date::end(text, start, end) {
+        return (
+            date::birth(text, start, date_end),
+            date::time_end(text, date_end),
+        );
+    }
+    if text.at(end) == b'.' && end - start <= 3 && is_digit(text.at(end + 1)) {
+        let found = network::ipv4(text, start).or_else(|| coordinates(text, start, end, evidence));
+        if found.is_some() {
+            return (found, end);
+        }
+    }
+    let run = Run::at(text, start, end);
+    let mut found = if run.digits >= 6 {
+        run.long_number(text, evidence, previous)
+    } else {
+        None
+    };
+    if found.is_none()
+        && is_digit(text[start])
+        && text.len() > run.ends[0] - start + 3
+        && run.ends[0] - start <= 10
+    {
+        found = short_number(text, start, &run, evidence);
+    }
+    if found.is_none() && !is_digit(text[start]) {
+        found = bank::iban(text, start).or_else(|| street::postcode(text, start, evidence));
+    }
+    // Capitals that led to nothing may still be a label: `SSN-123-45-6789`.
+    let is_label = text[start..end].digit_count() == 0;
+    (found, if is_label { end } else { run.ends[0] })
+}
+
+struct Run {
+    /// Includes a `+` or `(` before the first group.
+    start: usize,
+    /// The ends of the candidates, shortest first.
+    ends: [usize; MAX_GROUPS],
+    count: usize,
+    digits: usize,
+}
+
+impl Run {
+    #[inline]
+    fn at(text: &[u8], first: usize, first_end: usize) -> Self {
+        let start = text.skip_back(first, 2, |byte| is_any(byte, b"+("));
+        // A `+` after a word is an operator or a version's build number.
+        let start = if text.at(start) == b'+' && text.before(start).is_ascii_alphanumeric() {
+            first
+        } else {
+            start
+        };
+        let mut run = Self {
+            start,
+            ends: [first_end; MAX_GROUPS],
+            count: 0,
+            digits: 0,
+        };
+        let (mut group, mut end) = (first, first_end);
+        for _ in 1..MAX_GROUPS {
+            let next = next_group(text, end);
+            let (next_end, classes) =
+                text[..text.len().min(next + LONGEST_GROUP)].alphanumeric(next);
+            let is_spaced = || text[end..next].contains(&b' ');
+            let joins = next > end
+                && classes != 0
+                && match (classes & LOWER != 0, classes & DIGIT != 0) {
+                    (true, _) => {
+                        has_lowercase_tail(text, next, next_end)
+                            || (&text[next..next_end] == b"k" && text[end] == b'-')
+                    }
+                    // A time of day or a percentage is no group.
+                    (false, true) => {
+                        !(is_spaced()
+                            && (text.at(next_end) == b'%'
+                                || (text.at(next_end) == b':' && is_digit(text.at(next_end + 1)))))
+                    }
+                    (false, false) => !is_spaced() || next_end - next == 1,
+                }
+                && (!is_spaced()
+                    || (text[start] == b'+' && group == first)
+                    || date::end(text, next, next_end).is_none());
+            if !joins {
+                break;
+            }
+            if is_spaced() || text[end] == b'/' {
+                run.ends[run.count] = end;
+                run.count += 1;
+            }
+            run.digits += text[group..end].digit_count();
+            (group, end) = (next, next_end);
+        }
+        run.digits += text[group..end].digit_count();
+        run.ends[run.count] = end;
+        run.count += 1;
+        run
+    }
+
+    /// The spans that may be one number, longest first, with their brackets balanced.
+    fn candidates<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = (usize, usize)> + 'a {
+        self.ends[..self.count].iter().rev().map(move |&end| {
+            let written = &text[self.start..end];
+            match (
+                written.iter().rposition(|&byte| byte == b'('),
+                written.iter().rposition(|&byte| byte == b')'),
+            ) {
+                (Some(0), None) => (self.start + 1, end),
+                (Some(opening), closing)
+                    if closing.is_none_or(|closing| closing < opening) && text.at(end) == b')' =>
+                {
+                    (self.start, end + 1)
+                }
+                _ => (self.start, end),
+            }
+        })
+    }
+
+    fn long_number(
+        &self,
+        text: &[u8],
+        evidence: Evidence,
+        previous: Option<&Match>,
+    ) -> Option<Match> {
+        let cue = match (cue::before(text, self.start), previous) {
+            // "Phones: 555 0142, 555 0177"
+            (Cue::Silent, Some(previous))
+                if previous.finding.kind == Kind::Phone
+                    && (previous.end..previous.end + 6).contains(&self.start) =>
+            {
+                Cue::Hint(Kind::Phone)
+            }
+            (cue, _) => cue,
+        };
+        // The tail of `ORD-2024-001234` or of a decimal fraction is not a number of its own.
+        let is_tail = is_any(text.before(self.start), b"-_.")
+            && text.before(self.start - 1).is_ascii_alphanumeric();
+        let follows_digits =
+            text.before(self.start) == b' ' && is_digit(text.before(self.start - 1));
+        let last = self.ends[self.count - 1];
+        let by_itself = |(start, end): (usize, usize)| {
+            let written = &text[start..end];
+            // Among other numbers, groups that spaces join may be a table's columns.
+            let is_crowded = (follows_digits || end < last)
+                && written.contains(&b' ')
+                && !written.contains(&b'(');
+            let is_doubted = is_crowded
+                || is_tail
+                || cue == Cue::Against
+                || (is_any(text.at(end), b"-_") && text.at(end + 1).is_ascii_alphanumeric());
+            let evidence = if is_doubted {
+                Evidence::Strong
+            } else {
+                evidence
+            };
+            let finding = if is_tail && !matches!(cue, Cue::Label(_)) {
+                bank::card(written, cue, evidence)
+                    .filter(|_| text.before(start) != b'.' && cue != Cue::Against)
+            } else {
+                phone::international(written)
+                    .or_else(|| bank::card(written, cue, evidence))
+                    .or_else(|| {
+                        ids::evident(written, evidence).filter(|_| cue != Cue::Label(Kind::Phone))
+                    })
+                    .or_else(|| phone::evident(written, evidence))
+            };
+            finding.map(|finding| Match::certain(start, end, finding))
+        };
+        let by_cue = |(start, end): (usize, usize)| {
+            let written = &text[start..end];
+            let kind = match cue {
+                _ if cue::is_quantity(text, end) => return None,
+                Cue::Label(kind) if !is_tail && is_labelled(kind, written) => kind,
+                Cue::Label(kind) | Cue::Hint(kind) if passes_check(kind, written) => kind,
+                _ if phone::is_loosely_international(written) => Kind::Phone,
+                Cue::Against => return None,
+                _ if written.digit_count() < 7 || end < last => return None,
+                _ => cue::after(text, end).filter(|&kind| passes_check(kind, written))?,
+            };
+            Some(Match::certain(
+                start,
+                end,
+                Finding::new(kind, "beside its label"),
+            ))
+        };
+        let mut found = (self.candidates(text).find_map(by_itself)).or_else(|| {
+            if is_tail && text.before(self.start) == b'.' && !matches!(cue, Cue::Label(_)) {
+                None
+            } else {
+                self.candidates(text).find_map(by_cue)
+            }
+        })?;
+        // The label knows better than the shape which country's number this is.
+        if let Cue::Label(kind) = cue
+            && !matches!(found.finding.kind, Kind::CreditCard | Kind::Iban)
+            && text[found.start] != b'+'
+            && (kind.category() == Category::GovernmentIds
+                || matches!(kind, Kind::Health | Kind::BankAccount))
+        {
+            found.finding.kind = kind;
+        }
+        if found.finding.kind == Kind::Phone {
+            found.end = phone::extension_end(text, found.end);
+        }
+        Some(found)
+    }
+}
+
+/// Where the group after `end` starts, past punctuation such as `-`, `) ` or ` / `.
+#[inline]
+fn next_group(text: &[u8], end: usize) -> usize {
+    match [text.at(end), text.at(end + 1), text.at(end + 2)] {
+        [b' ' | b')', b'-' | b'/' | b' ', b' ' | b'(']
+            if text.at(end + 1) != b' ' || text.at(end) == b')' =>
+        {
+            end + 3
+        }
+        [b')', b' ' | b'-' | b'.', _] | [b' ' | b'-', b'(', _] => end + 2,
+        [b' ' | b'-' | b'.' | b'/' | b'(' | b')', ..] => end + 1,
+        // Typesetters use no-break spaces and hyphens, and dashes.
+        [0xc2, 0xa0, _] => end + 2,
+        [0xe2, 0x80, 0x89 | 0x90..=0x93 | 0xaf] => end + 3,
+        _ => end,
+    }
+}
+
+/// Whether a number could be what the label before it says.
+fn is_labelled(kind: Kind, written: &[u8]) -> bool {
+    let digits = written.digit_count();
+    match kind {
+        Kind::Phone | Kind::EmergencyContact => phone::is_plausible(written),
+        Kind::CreditCard => {
+            (14..=19).contains(&digits) && digits < written.len() && shape::fits(kind, written)
+        }
+        Kind::Dob => written.len() == 8 && digits == 8,
+        Kind::Password => !written.contains(&b' '),
+        Kind::AuthToken => written.len() >= 16 && !written.contains(&b' '),
+        Kind::BankAccount | Kind::Iban | Kind::Health | Kind::Npi | Kind::DeviceId => {
+            digits <= 32 && shape::is_id_like(written)
+        }
+        _ => {
+            kind.category() == Category::GovernmentIds && digits <= 20 && shape::is_id_like(written)
+        }
+    }
+}
+
+/// Whether a number is convincing as a kind that the sentence only mentions.
+fn passes_check(kind: Kind, written: &[u8]) -> bool {
+    match kind {
+        Kind::Phone => phone::is_convincing(written),
+        Kind::CreditCard => shape::fits(kind, written) && ids::luhn(&Compact::new(written)),
+        // People say "tax number" and "id" for whichever number their country has.
+        Kind::Ssn | Kind::NationalId | Kind::TaxId => [Kind::Ssn, Kind::NationalId, Kind::TaxId]
+            .into_iter()
+            .any(|kind| ids::is_valid(kind, written)),
+        Kind::Health | Kind::ResidentId => ids::is_valid(kind, written),
+        Kind::Passport | Kind::License => {
+            written.len() <= 16 && written[0].is_ascii_uppercase() && shape::is_id_like(written)
+        }
+        _ => false,
+    }
+}
+
+/// A house number, a year of birth, a postcode, a PIN.
+#[inline]
+fn short_number(text: &[u8], start: usize, run: &Run, evidence: Evidence) -> Option<Match> {
+    let end = run.ends[0];
+    if evidence == Evidence::Any
+        && let Some(found) = street::around(text, start, end)
+    {
+        return Some(found);
+    }
+    let is_after_words = is_any(text.before(start), b" :=#") || !text.before(start).is_ascii();
+    if end - start < 3 || !is_after_words || is_spaced_letter(text.char_at(end).0) {
+        return None;
+    }
+    if let Some(date_start) = date::start_of_spelled(text, start, end) {
+        return date::birth(text, date_start, end);
+    }
+    let Cue::Label(kind) = cue::before(text, start) else {
+        return None;
+    };
+    let written = &text[start..end];
+    let is_one = match kind {
+        Kind::Cvv => shape::fits(kind, written),
+        Kind::Password => written.len() >= 4 && written.digit_count() == written.len(),
+        Kind::Address => street::is_numeric_postcode(written) && evidence == Evidence::Any,
+        Kind::Dob => date::is_year(written),
+        Kind::Salary => written.len() >= 4 && !date::is_year(written),
+        Kind::BankAccount => written.digit_count() == 6,
+        _ => false,
+    };
+    (is_one && !cue::is_quantity(text, end))
+        .then(|| Match::certain(start, end, Finding::new(kind, "beside its label")))
+}
+
+/// `37.7749, -122.4194`: a pair with four to eight decimals, and no third number as a vector would have.
+fn coordinates(text: &[u8], start: usize, point: usize, evidence: Evidence) -> Option<Match> {
+    let degrees = |start: usize, limit: u64| {
+        let point = text.skip(start, is_digit);
+        let end = text[..text.len().min(point + 16)].skip(point + 1, is_digit);
+        let whole = crate::detect::text::number(&text[start..point]);
+        (point - start <= 3
+            && whole < limit
+            && text.at(point) == b'.'
+            && (5..=9).contains(&(end - point)))
+        .then_some((whole, end))
+    };
+    if !is_digit(text.at(point + 4)) || evidence == Evidence::Strong {
+        return None;
+    }
+    let (latitude, middle) = degrees(start, 90)?;
+    let second = middle
+        + [&b", -"[..], b", ", b",-", b","]
+            .iter()
+            .find(|gap| text.has_at(middle, gap))?
+            .len();
+    let (longitude, end) = degrees(second, 180)?;
+    let start = start - usize::from(text.before(start) == b'-');
+    let is_gap = |byte| is_any(byte, b", -");
+    let is_listed = (text.at(end) == b',' && is_digit(text.at(text.skip(end, is_gap)))) || {
+        let earlier = text.skip_back(start, 3, is_gap);
+        text.at(earlier) == b',' && is_digit(text.before(earlier))
+    };
+    (latitude > 0 && latitude + longitude > 12 && !is_listed)
+        .then(|| Match::certain(start, end, Finding::new(Kind::Gps, "coordinates")))
+}
