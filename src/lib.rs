@@ -4,6 +4,7 @@ pub mod cli;
 pub mod config;
 pub mod detect;
 pub mod format;
+pub mod gateway;
 pub mod harness;
 pub mod process;
 pub mod redact;

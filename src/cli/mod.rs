@@ -2,9 +2,13 @@
 //!
 //! Only this module prints. A command returns its exit status, or a [`Failure`] that is rendered here.
 
+mod demo;
 mod filtered;
+mod mcp;
+mod notices;
 mod report;
 mod run;
+mod servers;
 mod version;
 
 use std::process::ExitCode;
@@ -29,6 +33,12 @@ struct Arguments {
 enum Command {
     /// Filter a command's output, or stdin
     Run(run::Arguments),
+    /// Show the main job on built-in sample data
+    Demo(demo::Arguments),
+    /// Serve MCP servers behind one endpoint, with their results redacted
+    Mcp(mcp::Arguments),
+    /// Check the wrapped MCP servers, or sign in to one
+    Servers(servers::Arguments),
     /// Print the version number
     Version,
 }
@@ -38,6 +48,9 @@ pub fn main() -> ExitCode {
     std::panic::set_hook(Box::new(report::panicked));
     let outcome = match Arguments::parse().command {
         Command::Run(arguments) => run::run(arguments),
+        Command::Demo(arguments) => demo::run(arguments),
+        Command::Mcp(arguments) => mcp::run(arguments),
+        Command::Servers(arguments) => servers::run(arguments),
         Command::Version => version::run(),
     };
     outcome.unwrap_or_else(|failure| failure.report())

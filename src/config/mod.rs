@@ -6,11 +6,16 @@
 mod paths;
 mod policy;
 mod schema;
+mod servers;
 mod tools;
 mod yaml;
 
 pub use paths::{config_path, home_directory, state_directory};
 pub use policy::{Policy, Template};
 pub use schema::{Action, Config, WildcardPolicy};
+pub use servers::{
+    Endpoint, OAuthClient, Server, ServerKind, Servers, ToolFilter, UnsetVariable, parse_servers,
+    read_servers, servers_path,
+};
 pub use tools::{ToolConfig, Tools};
 pub use yaml::{ConfigError, default_if_null, parse_yaml, read_yaml};

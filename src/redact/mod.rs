@@ -6,6 +6,7 @@
 mod columns;
 mod edits;
 mod evidence;
+pub mod guard;
 mod judge;
 mod mask;
 mod pairing;

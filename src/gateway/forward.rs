@@ -1,0 +1,137 @@
+//! Sends a request to its server and brings the answer back: the one path of every routed method.
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+
+use super::bridge::{self, Era, Resumed};
+use super::json::Object;
+use super::screen::{ClearedAnswer, Screen};
+use super::session::{Request, Session};
+use super::upstream::{Exchange, Question, Step, Upstream};
+use super::wire::message::{Answer, Call};
+use super::{Fault, NOTICES};
+
+/// A server that asks for input this often in one call is going in circles.
+const MOST_ROUNDS: usize = 64;
+
+/// A request in its server's terms.
+pub struct Job {
+    pub upstream: Arc<Upstream>,
+    pub call: Call,
+    pub screen: Screen,
+    /// The tool's definition, if it is listed.
+    pub definition: Option<Vec<u8>>,
+}
+
+enum Outcome {
+    Answered(Answer),
+    /// The server has a question, and the agent can only get it in place of a result.
+    Asked(Question),
+}
+
+pub async fn forward(
+    session: &Session,
+    request: &Request,
+    mut job: Job,
+) -> Result<ClearedAnswer, Fault> {
+    let era = session.agent.identity.era;
+    let mut exchange = match bridge::resume(session, &mut job)? {
+        Resumed::Unanswered(result) => return Ok(Ok(result)),
+        Resumed::InFlight(exchange) => *exchange,
+        Resumed::Unsent => {
+            let connection = job.upstream.connection().await?;
+            let held = match bridge::can_park(&job.call) {
+                true => job.upstream.take_held_questions(),
+                false => Vec::new(),
+            };
+            if !held.is_empty() {
+                return bridge::park(session, &job, None, held).map(Ok);
+            }
+            bridge::pass_log_level(&connection, &job.call).await;
+            connection
+                .exchange(&bridge::as_task_if_required(&job, &connection))
+                .await?
+        }
+    };
+    for _ in 0..MOST_ROUNDS {
+        let answer = match follow(&mut exchange, request, &job, era).await? {
+            Outcome::Answered(answer) => answer,
+            Outcome::Asked(question) => {
+                return bridge::park(session, &job, Some(exchange), vec![question]).map(Ok);
+            }
+        };
+        let connection = exchange.connection.clone();
+        drop(exchange);
+        let Some(next) = bridge::next_round(request, &job, &connection, &answer).await? else {
+            let method = job.call.method.clone();
+            let answer = bridge::for_agent(answer, connection.era, era, &method);
+            let finish = move |original: &Object, cleared| {
+                bridge::completed(original, cleared, &method, era)
+            };
+            return job.screen.answer(answer, finish).await;
+        };
+        exchange = connection.exchange(&next).await?;
+    }
+    Err(job.upstream.fault(format_args!(
+        "asked for input more than {MOST_ROUNDS} times"
+    )))
+}
+
+/// Relays what the server sends during a call, in order, until there is something to reply.
+async fn follow(
+    exchange: &mut Exchange,
+    request: &Request,
+    job: &Job,
+    era: Era,
+) -> Result<Outcome, Fault> {
+    let timeout = job.upstream.definition().timeout;
+    let deadline = || timeout.map(|timeout| tokio::time::Instant::now() + timeout);
+    let mut expiry = deadline();
+    let mut open_questions = FuturesUnordered::new();
+    loop {
+        // A person may take their time over a question.
+        let expired = async {
+            match expiry {
+                Some(expiry) => tokio::time::sleep_until(expiry).await,
+                None => std::future::pending().await,
+            }
+        };
+        let step = tokio::select! {
+            biased;
+            step = exchange.next() => step,
+            Some(_) = open_questions.next() => {
+                expiry = deadline();
+                continue;
+            }
+            () = expired, if open_questions.is_empty() => {
+                let timeout = timeout.unwrap_or_default();
+                let what = format_args!("timed out: no reply or progress in {timeout:?}; the request was cancelled");
+                return Err(job.upstream.fault(what));
+            }
+        };
+        match step {
+            Step::Done(answer) => return answer.map(Outcome::Answered),
+            Step::Notification(notification, _held) => {
+                if notification.method == "notifications/progress" {
+                    expiry = deadline();
+                }
+                let wanted = bridge::notification_for_agent(notification, &request.call, era);
+                match wanted.map(|notification| job.screen.call(&notification)) {
+                    Some(Ok(cleared)) => request.line.notify(cleared).await,
+                    Some(Err(fault)) => tracing::warn!(target: NOTICES, "{}", fault.message),
+                    None => {}
+                }
+            }
+            Step::Question(question) if era == Era::Session => {
+                let cleared = job.screen.call(&question.call);
+                open_questions.push(tokio::spawn(request.line.relay(question, cleared).await));
+            }
+            Step::Question(question) => match bridge::refusal(&question.call, &request.call) {
+                Some(fault) => drop(question.reply.send(Err(fault.to_json()))),
+                None => return Ok(Outcome::Asked(question)),
+            },
+        }
+    }
+}

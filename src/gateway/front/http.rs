@@ -1,0 +1,354 @@
+//! The front for several of one user's agents, on Streamable HTTP.
+//!
+//! rmcp's service keeps the sessions and streams, and checks Host and Origin. This wrapper checks
+//! the token, gives rmcp a hollow body, and fills the messages that come out.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures::StreamExt;
+use http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::request::Parts;
+use http::{HeaderValue, Method, StatusCode};
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited, StreamBody};
+use hyper::body::{Bytes, Frame, Incoming};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorCode, GetExtensions, GetMeta,
+    JsonRpcMessage, ProgressToken, ProtocolVersion,
+};
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::net::TcpListener;
+
+use super::{Front, StatelessSessions};
+use crate::gateway::http::headers;
+use crate::gateway::upstream::List;
+use crate::gateway::wire::hollow::CARRIER;
+use crate::gateway::wire::message::{Call, Message, Unreadable};
+use crate::gateway::wire::pipe::Arrival;
+use crate::gateway::{Fault, Gateway, digest, json, lock, random_secret, store};
+
+/// An agent that leaves without a word keeps its servers for this long.
+const IDLE_SESSION: Duration = Duration::from_secs(30 * 60);
+const LOOPBACK_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+
+type Response = http::Response<BoxBody<Bytes, Infallible>>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum HttpFrontError {
+    #[error("`--no-auth` is accepted only on a loopback address")]
+    OpenToNetwork,
+    #[error("cannot listen on {0}")]
+    Listen(SocketAddr, #[source] io::Error),
+    #[error("cannot keep a token in `{}`", .0.display())]
+    Token(PathBuf, #[source] io::Error),
+    #[error("there is no home directory to keep the token in")]
+    NoHome,
+}
+
+/// A front that is listening.
+pub struct HttpFront {
+    pub address: SocketAddr,
+    /// The file with the bearer token, unless none is needed.
+    pub token_path: Option<PathBuf>,
+    listener: TcpListener,
+    endpoint: Arc<Endpoint>,
+}
+
+struct Endpoint {
+    gateway: Arc<Gateway>,
+    service: StreamableHttpService<Front, LocalSessionManager>,
+    stateless: StatelessSessions,
+    /// Digests are compared, so that the time taken says nothing about the token.
+    token_digest: Option<String>,
+}
+
+impl HttpFront {
+    /// `host` is the name by which agents reach `address`, if it is not the address itself.
+    pub async fn bind(
+        gateway: Arc<Gateway>,
+        address: SocketAddr,
+        host: &str,
+        needs_token: bool,
+    ) -> Result<Self, HttpFrontError> {
+        if !needs_token && !address.ip().is_loopback() {
+            return Err(HttpFrontError::OpenToNetwork);
+        }
+        let token = needs_token.then(|| token(&gateway)).transpose()?;
+        let cannot_listen = |error| HttpFrontError::Listen(address, error);
+        let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
+        let address = listener.local_addr().map_err(cannot_listen)?;
+
+        let hosts = || LOOPBACK_HOSTS.into_iter().chain([host]);
+        let mut config = StreamableHttpServerConfig::default()
+            .with_allowed_hosts(hosts())
+            .with_allowed_origins(
+                hosts().flat_map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]),
+            )
+            .with_cancellation_token(gateway.stop.child_token())
+            .with_max_request_body_bytes(usize::MAX)
+            .with_json_response(true);
+        if address.ip().is_unspecified() {
+            // Any of the machine's names may be used, and the token keeps a rebound page out.
+            config = config.disable_allowed_hosts();
+        }
+        let mut sessions = LocalSessionManager::default();
+        sessions.session_config.keep_alive = Some(IDLE_SESSION);
+        let stateless = StatelessSessions::default();
+        let (for_fronts, shared) = (gateway.clone(), stateless.clone());
+        let front = move || {
+            Ok(Front {
+                gateway: for_fronts.clone(),
+                own: Mutex::default(),
+                shared: Some(shared.clone()),
+                closing: for_fronts.stop.clone(),
+            })
+        };
+        let service = StreamableHttpService::new(front, Arc::new(sessions), config);
+        let token_digest = token
+            .as_ref()
+            .map(|(_, token)| digest(token.trim().as_bytes()));
+        Ok(Self {
+            address,
+            token_path: token.map(|(path, _)| path),
+            listener,
+            endpoint: Arc::new(Endpoint {
+                gateway,
+                service,
+                stateless,
+                token_digest,
+            }),
+        })
+    }
+
+    /// Serves until a signal comes.
+    pub async fn serve(self) -> io::Result<()> {
+        let accepting = async {
+            loop {
+                let Ok((stream, _)) = self.listener.accept().await else {
+                    // Out of descriptors, most likely; some will be free again soon.
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                    continue;
+                };
+                let _ = stream.set_nodelay(true);
+                let endpoint = self.endpoint.clone();
+                let answer = hyper::service::service_fn(move |request| {
+                    let endpoint = endpoint.clone();
+                    async move { Ok::<_, Infallible>(endpoint.answer(request).await) }
+                });
+                let mut server = hyper::server::conn::http1::Builder::new();
+                tokio::spawn(
+                    server
+                        .timer(TokioTimer::new())
+                        .serve_connection(TokioIo::new(stream), answer),
+                );
+            }
+        };
+        self.endpoint.gateway.supervise(accepting).await
+    }
+}
+
+fn token(gateway: &Gateway) -> Result<(PathBuf, String), HttpFrontError> {
+    let path = gateway
+        .store
+        .as_ref()
+        .ok_or(HttpFrontError::NoHome)?
+        .credential("http-token");
+    let token =
+        store::read_or_create(&path, &random_secret()).and_then(|token| match token.trim() {
+            "" => Err(io::Error::other(
+                "the file is empty; remove it to get a new token",
+            )),
+            _ => Ok(token),
+        });
+    match token {
+        Ok(token) => Ok((path, token)),
+        Err(error) => Err(HttpFrontError::Token(path, error)),
+    }
+}
+
+impl Endpoint {
+    async fn answer(&self, request: http::Request<Incoming>) -> Response {
+        let (mut parts, body) = request.into_parts();
+        if !matches!(parts.uri.path(), "/" | "/mcp" | "/mcp/") {
+            return plain(
+                StatusCode::NOT_FOUND,
+                "text/plain",
+                "The endpoint is /mcp\n",
+            );
+        }
+        if !self.is_authorised(&parts) {
+            let mut response = plain(
+                StatusCode::UNAUTHORIZED,
+                "text/plain",
+                "A bearer token is required\n",
+            );
+            response
+                .headers_mut()
+                .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            return response;
+        }
+        let hollow = match parts.method {
+            Method::POST => match self.hollow_body(&mut parts, body).await {
+                Ok(hollow) => hollow,
+                Err(response) => return response,
+            },
+            _ => Vec::new(),
+        };
+        parts.headers.remove(CONTENT_LENGTH);
+        let request = http::Request::from_parts(parts, Full::new(Bytes::from(hollow)));
+        filled(self.service.handle(request).await)
+    }
+
+    fn is_authorised(&self, request: &Parts) -> bool {
+        let given = request
+            .headers
+            .get(AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        self.token_digest.is_none()
+            || given.map(|(_, token)| digest(token.trim().as_bytes())) == self.token_digest
+    }
+
+    async fn hollow_body(&self, parts: &mut Parts, body: Incoming) -> Result<Vec<u8>, Response> {
+        let refuse =
+            |status, message: Message| plain(status, "application/json", message.to_bytes());
+        let (message, status) = match Limited::new(body, self.gateway.limit.get()).collect().await {
+            Ok(body) => (Message::parse(&body.to_bytes()), StatusCode::BAD_REQUEST),
+            Err(error) => {
+                let is_too_large = error.is::<LengthLimitError>();
+                (
+                    Err(Unreadable {
+                        is_too_large,
+                        ..Unreadable::default()
+                    }),
+                    StatusCode::PAYLOAD_TOO_LARGE,
+                )
+            }
+        };
+        let version = parts
+            .headers
+            .get(headers::VERSION)
+            .and_then(|version| version.to_str().ok());
+        let has_mirrors =
+            version.is_some_and(|version| version >= ProtocolVersion::STANDARD_HEADERS.as_str());
+        if let Ok(Message::Request(id, call)) = &message
+            && has_mirrors
+            && call.method != "initialize"
+            && let Some(header) =
+                headers::mismatch(&parts.headers, call, self.tool(call).as_deref())
+        {
+            let fault = Fault::new(
+                ErrorCode::HEADER_MISMATCH,
+                format!("The {header} header does not match the body"),
+            );
+            return Err(refuse(
+                status,
+                Message::Response(Some(id.clone()), Err(fault.to_json())),
+            ));
+        }
+        match super::hollow_out(message) {
+            Arrival::Pass(mut hollow) => {
+                move_call(&mut hollow, parts);
+                Ok(json::encode(&hollow))
+            }
+            Arrival::Done => Err(plain(StatusCode::ACCEPTED, "text/plain", "")),
+            Arrival::Reply(reply) => Err(refuse(status, reply)),
+        }
+    }
+
+    /// The definition of the tool that is called, which says what its headers mirror.
+    fn tool(&self, call: &Call) -> Option<Vec<u8>> {
+        let name = call
+            .params()
+            .string("name")
+            .filter(|_| call.method == "tools/call")?;
+        let session = lock(&self.stateless).get(&super::agent_name(call))?.clone();
+        Some(
+            session
+                .directory()
+                .entries(List::Tools)
+                .get(&*name)?
+                .definition
+                .clone(),
+        )
+    }
+}
+
+/// Extensions do not survive serialising, but rmcp hands those of the HTTP request to the handler.
+fn move_call(hollow: &mut ClientJsonRpcMessage, parts: &mut Parts) {
+    let (call, is_carrier) = match hollow {
+        JsonRpcMessage::Request(envelope) => {
+            let is_carrier = matches!(&envelope.request, ClientRequest::CustomRequest(request) if request.method == CARRIER);
+            if is_carrier {
+                envelope
+                    .request
+                    .get_meta_mut()
+                    .set_progress_token(ProgressToken(envelope.id.clone()));
+            }
+            (
+                envelope.request.extensions_mut().remove::<Call>(),
+                is_carrier,
+            )
+        }
+        JsonRpcMessage::Notification(envelope) => {
+            let is_carrier = matches!(
+                envelope.notification,
+                ClientNotification::CustomNotification(_)
+            );
+            (
+                envelope.notification.extensions_mut().remove::<Call>(),
+                is_carrier,
+            )
+        }
+        _ => (None, false),
+    };
+    if let Some(call) = call {
+        parts.extensions.insert(call);
+    }
+    if is_carrier {
+        parts
+            .headers
+            .insert(headers::METHOD, HeaderValue::from_static(CARRIER));
+    }
+}
+
+/// rmcp writes one JSON message, or one event, to a frame.
+fn filled(response: Response) -> Response {
+    let (mut parts, body) = response.into_parts();
+    parts.headers.remove(CONTENT_LENGTH);
+    let fill =
+        |text: &[u8]| serde_json::from_slice(text).map_or_else(|_| text.to_vec(), super::fill);
+    let frames = body.into_data_stream().map(move |frame| {
+        let Ok(frame) = frame;
+        let mut out = Vec::with_capacity(frame.len());
+        for line in frame.split_inclusive(|byte| *byte == b'\n') {
+            let start = if line.starts_with(b"data: ") {
+                "data: ".len()
+            } else {
+                0
+            };
+            let end = line.trim_ascii_end().len().max(start);
+            out.extend_from_slice(&line[..start]);
+            out.extend(fill(&line[start..end]));
+            out.extend_from_slice(&line[end..]);
+        }
+        Ok(Frame::data(Bytes::from(out)))
+    });
+    Response::from_parts(parts, BodyExt::boxed(StreamBody::new(frames)))
+}
+
+fn plain(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(Full::new(body.into()).boxed());
+    *response.status_mut() = status;
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+    response
+}

@@ -1,0 +1,261 @@
+//! Signing in to a remote server. rmcp runs OAuth; gate stores the tokens and takes the redirect.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use http::header::{ACCEPT, WWW_AUTHENTICATE};
+use http::{Response, StatusCode};
+use hyper_util::rt::TokioIo;
+use rmcp::transport::auth::{
+    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
+    CredentialRefreshGuard, CredentialStore, OAuthClientConfig, StoredCredentials,
+};
+use serde::{Deserialize, Serialize};
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
+
+use super::remote;
+use crate::config::{Endpoint, Server, UnsetVariable};
+use crate::gateway::store::{self, Store};
+use crate::gateway::{digest, json};
+
+const LONGEST_SIGN_IN: Duration = Duration::from_secs(600);
+const CALLBACK: &str = "/callback";
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoginError {
+    #[error("only a server with a `url` has a sign-in")]
+    NotRemote,
+    #[error("there is no home directory to keep the tokens in")]
+    NoHome,
+    #[error("the browser did not come back within {} minutes", LONGEST_SIGN_IN.as_secs() / 60)]
+    TimedOut,
+    #[error("{0}")]
+    Server(String),
+    #[error(transparent)]
+    Unset(#[from] UnsetVariable),
+    #[error(transparent)]
+    OAuth(#[from] AuthError),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// A sign-in that waits for the user to visit [`Login::address`].
+pub struct Login {
+    session: AuthorizationSession,
+    listener: TcpListener,
+}
+
+impl Login {
+    pub async fn begin(server: &Server) -> Result<Self, LoginError> {
+        let (url, mut file) = file_of(server)?;
+        let client = server.oauth.clone().unwrap_or_default();
+        let listener =
+            TcpListener::bind((Ipv4Addr::LOCALHOST, client.callback_port.unwrap_or(0))).await?;
+        let redirect = format!("http://{}{CALLBACK}", listener.local_addr()?);
+
+        let challenge = challenge(&url).await?;
+        let mut manager = AuthorizationManager::new(&url).await?;
+        let found = manager
+            .resolve_metadata_from_challenge(challenge.as_deref())
+            .await?;
+        manager.set_metadata(found.metadata);
+        let scopes = match client.scopes.is_empty() {
+            true => manager.select_scopes(None, &[]),
+            false => client.scopes,
+        };
+        // Registered here and not by rmcp, which would forget a secret that comes with the id.
+        let client_id = match client.client_id {
+            Some(client_id) => client_id,
+            None => {
+                let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
+                let registered = manager.register_client("gate", &redirect, &scopes).await?;
+                file.client_secret = registered.client_secret;
+                registered.client_id
+            }
+        };
+        let mut request = AuthorizationRequest::new(redirect)
+            .with_scopes(scopes)
+            .with_preregistered_client(client_id);
+        request.client_secret.clone_from(&file.client_secret);
+        manager.set_credential_store(file);
+        let session = AuthorizationSession::new(manager, request)
+            .await
+            .map_err(|(_, error)| error)?;
+        Ok(Self { session, listener })
+    }
+
+    pub fn address(&self) -> &str {
+        self.session.get_authorization_url()
+    }
+
+    /// Waits for the redirect, and stores the tokens that it leads to.
+    pub async fn finish(self) -> Result<(), LoginError> {
+        let query = tokio::time::timeout(LONGEST_SIGN_IN, redirected(&self.listener)).await;
+        let callback = format!(
+            "{}?{}",
+            self.session.redirect_uri,
+            query.map_err(|_| LoginError::TimedOut)??
+        );
+        let address = remote::parse_url(&callback).map_err(LoginError::Server)?;
+        if let Some((_, refusal)) = address.query_pairs().find(|(key, _)| key == "error") {
+            return Err(LoginError::Server(format!(
+                "the sign-in was refused: {refusal}"
+            )));
+        }
+        self.session.handle_callback_url(&callback).await?;
+        Ok(())
+    }
+}
+
+/// Forgets a server's tokens. Says whether there were any.
+pub fn logout(server: &Server) -> Result<bool, LoginError> {
+    Ok(file_of(server)?.1.remove()?)
+}
+
+/// A manager that supplies and refreshes the stored tokens, if there are any.
+pub async fn resume(url: &str, store: Option<&Store>) -> Result<AuthorizationManager, AuthError> {
+    let mut manager = AuthorizationManager::new(url).await?;
+    let Some(mut file) = store.map(|store| TokenFile::of(store, url)) else {
+        return Ok(manager);
+    };
+    let Some(saved) = file.read()? else {
+        return Ok(manager);
+    };
+    file.client_secret.clone_from(&saved.client_secret);
+    manager.set_credential_store(file);
+    if let (true, Some(secret)) = (manager.initialize_from_store().await?, saved.client_secret) {
+        let client = OAuthClientConfig::new(saved.credentials.client_id, url);
+        manager.configure_client(client.with_client_secret(secret))?;
+    }
+    Ok(manager)
+}
+
+/// The server's answer to a request without a token, which says where to sign in.
+async fn challenge(url: &str) -> Result<Option<String>, LoginError> {
+    let address = remote::parse_url(url).map_err(LoginError::Server)?;
+    let client = remote::client(&address, &Default::default()).map_err(LoginError::Server)?;
+    let request = client
+        .post(address)
+        .header(ACCEPT, "application/json, text/event-stream");
+    let ping = serde_json::json!({"jsonrpc": "2.0", "id": 0, "method": "ping"});
+    let response = request
+        .json(&ping)
+        .timeout(Duration::from_secs(30))
+        .send()
+        .await;
+    let response =
+        response.map_err(|error| LoginError::Server(remote::causes(&error.without_url())))?;
+    Ok(remote::header(&response, WWW_AUTHENTICATE.as_str()))
+}
+
+/// The query of the first request to the callback. Browsers also open idle connections, and ask
+/// for an icon.
+async fn redirected(listener: &TcpListener) -> io::Result<String> {
+    let (found, mut queries) = mpsc::channel(1);
+    loop {
+        let (stream, _) = tokio::select! {
+            accepted = listener.accept() => accepted?,
+            Some(query) = queries.recv() => return Ok(query),
+        };
+        let found = found.clone();
+        let answer = move |request: http::Request<_>| {
+            let query = request
+                .uri()
+                .query()
+                .filter(|_| request.uri().path() == CALLBACK);
+            let mut response =
+                Response::new("You can close this page and go back to gate.\n".to_owned());
+            match query {
+                Some(query) => drop(found.try_send(query.to_owned())),
+                None => *response.status_mut() = StatusCode::NOT_FOUND,
+            }
+            std::future::ready(Ok::<_, Infallible>(response))
+        };
+        let server = hyper::server::conn::http1::Builder::new();
+        tokio::spawn(
+            server.serve_connection(TokioIo::new(stream), hyper::service::service_fn(answer)),
+        );
+    }
+}
+
+fn file_of(server: &Server) -> Result<(String, TokenFile), LoginError> {
+    let Endpoint::Http { url, .. } = server.endpoint()? else {
+        return Err(LoginError::NotRemote);
+    };
+    let file = TokenFile::of(&Store::of_user().ok_or(LoginError::NoHome)?, &url);
+    Ok((url, file))
+}
+
+/// Named for the URL, so that a token can never go to another address under an old name.
+struct TokenFile {
+    path: PathBuf,
+    client_secret: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    credentials: StoredCredentials,
+    client_secret: Option<String>,
+}
+
+impl TokenFile {
+    fn of(store: &Store, url: &str) -> Self {
+        let path = store.credential(&format!("oauth-{}.json", digest(url.as_bytes())));
+        Self {
+            path,
+            client_secret: None,
+        }
+    }
+
+    fn read(&self) -> Result<Option<Saved>, AuthError> {
+        match std::fs::read(&self.path) {
+            // A damaged file is no sign-in, and the next one replaces it.
+            Ok(bytes) => Ok(serde_json::from_slice(&bytes).ok()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(unusable(error)),
+        }
+    }
+
+    fn remove(&self) -> io::Result<bool> {
+        match std::fs::remove_file(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl CredentialStore for TokenFile {
+    async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
+        Ok(self.read()?.map(|saved| saved.credentials))
+    }
+
+    async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
+        let saved = Saved {
+            credentials,
+            client_secret: self.client_secret.clone(),
+        };
+        store::write(&self.path, &json::encode(&saved)).map_err(unusable)
+    }
+
+    async fn clear(&self) -> Result<(), AuthError> {
+        self.remove().map(drop).map_err(unusable)
+    }
+
+    /// A refresh token may work only once, and each of the user's agents runs a gate of its own.
+    async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
+        let path = self.path.clone();
+        let lock = tokio::task::spawn_blocking(move || store::lock_beside(&path)).await;
+        Ok(Some(CredentialRefreshGuard::new(
+            lock.map_err(unusable)?.map_err(unusable)?,
+        )))
+    }
+}
+
+fn unusable(error: impl std::fmt::Display) -> AuthError {
+    AuthError::InternalError(format!("cannot use the token file: {error}"))
+}

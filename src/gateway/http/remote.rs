@@ -1,0 +1,487 @@
+//! A Streamable HTTP client that loses no byte.
+//!
+//! rmcp's worker keeps the session, resumes streams and signs in. Its stock client would parse
+//! every message into the typed model, so this one does the HTTP, and hands over hollow messages.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::sync::Arc;
+
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use reqwest::{RequestBuilder, Response, Url};
+use rmcp::ServiceError;
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, JsonRpcMessage, RequestId};
+use rmcp::transport::auth::AuthClient;
+use rmcp::transport::streamable_http_client::{
+    AuthRequiredError, SseError, StreamableHttpClient, StreamableHttpClientTransport,
+    StreamableHttpClientTransportConfig, StreamableHttpError, StreamableHttpPostResponse,
+};
+use sse_stream::Sse;
+use tokio::io::AsyncReadExt;
+use tokio_util::io::StreamReader;
+
+use super::{headers, oauth};
+use crate::gateway::Fault;
+use crate::gateway::json::{self, Object};
+use crate::gateway::upstream::{Inbox, Origin, Upstream, explain_safely};
+use crate::gateway::wire::lines::Lines;
+use crate::gateway::wire::message::{Call, Message, Unreadable};
+
+const SESSION: &str = "mcp-session-id";
+const MOST_REDIRECTS: usize = 5;
+
+type Error = StreamableHttpError<io::Error>;
+type Headers = HashMap<HeaderName, HeaderValue>;
+
+pub async fn transport(
+    url: &str,
+    headers: &BTreeMap<String, String>,
+    inbox: &Arc<Inbox>,
+) -> Result<StreamableHttpClientTransport<AuthClient<Remote>>, String> {
+    let address = parse_url(url)?;
+    let remote = Remote {
+        client: client(&address, headers)?,
+        inbox: inbox.clone(),
+    };
+    // A configured Authorization header wins over a sign-in.
+    let has_own_credentials = headers
+        .keys()
+        .any(|name| name.eq_ignore_ascii_case(AUTHORIZATION.as_str()));
+    let store = inbox
+        .upstream
+        .gateway
+        .store
+        .as_ref()
+        .filter(|_| !has_own_credentials);
+    let manager = oauth::resume(url, store)
+        .await
+        .map_err(|error| format!("cannot resume its sign-in: {error}"))?;
+    let mut config = StreamableHttpClientTransportConfig::with_uri(url);
+    // A server that answers in plain JSON keeps a request open for the whole call.
+    config.max_concurrent_requests = 1024;
+    Ok(StreamableHttpClientTransport::with_client(
+        AuthClient::new(remote, manager),
+        config,
+    ))
+}
+
+pub fn parse_url(url: &str) -> Result<Url, String> {
+    let address = Url::parse(url)
+        .ok()
+        .filter(|address| matches!(address.scheme(), "http" | "https"));
+    address.ok_or_else(|| "its `url` is not an HTTP or HTTPS address".to_owned())
+}
+
+pub fn client(
+    address: &Url,
+    configured: &BTreeMap<String, String>,
+) -> Result<reqwest::Client, String> {
+    super::choose_tls_provider();
+    let mut headers = HeaderMap::new();
+    for (name, value) in configured {
+        let invalid = || {
+            format!(
+                "its header `{}` has a character that HTTP does not allow",
+                name.escape_debug()
+            )
+        };
+        let mut value = HeaderValue::try_from(value.trim()).map_err(|_| invalid())?;
+        value.set_sensitive(true);
+        headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
+    }
+    // The headers hold secrets, and must not follow a redirect to another site.
+    let origin = address.origin();
+    let redirects = reqwest::redirect::Policy::custom(move |attempt| {
+        match attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+            true => attempt.follow(),
+            false => attempt.stop(),
+        }
+    });
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("gate/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(std::time::Duration::from_secs(15))
+        .default_headers(headers)
+        .redirect(redirects);
+    if matches!(
+        address.host_str(),
+        Some("localhost" | "127.0.0.1" | "[::1]")
+    ) {
+        builder = builder.no_proxy();
+    }
+    builder.build().map_err(|error| causes(&error))
+}
+
+/// Why a request to a remote server failed, if that is what `error` is about.
+pub fn explain(upstream: &Arc<Upstream>, error: &ServiceError) -> Option<String> {
+    let ServiceError::TransportSend(error) = error else {
+        return None;
+    };
+    Some(match error.error.downcast_ref::<Error>()? {
+        Error::AuthRequired(_) | Error::Auth(_) if upstream.definition().headers.is_empty() => {
+            format!(
+                "it needs a sign-in; run `gate servers login {}`",
+                upstream.name
+            )
+        }
+        Error::AuthRequired(_) => format!(
+            "it did not accept the credentials (HTTP 401); check its `headers`, or run `gate servers login {}`",
+            upstream.name
+        ),
+        Error::UnexpectedServerResponse(what) => what.to_string(),
+        Error::Client(error) => explain_safely(upstream, &error.to_string()),
+        Error::TransportChannelClosed => return None,
+        other => explain_safely(upstream, &other.to_string()),
+    })
+}
+
+/// An error with its chain of causes, since reqwest's own message says little.
+pub fn causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(": ")
+}
+
+#[derive(Clone)]
+pub struct Remote {
+    client: reqwest::Client,
+    inbox: Arc<Inbox>,
+}
+
+/// The request that a response belongs to.
+#[derive(Clone, Default)]
+struct Asked {
+    id: Option<RequestId>,
+    origin: Option<Origin>,
+    is_handshake: bool,
+}
+
+impl Remote {
+    fn request(
+        &self,
+        method: Method,
+        url: &str,
+        session: Option<&str>,
+        token: Option<String>,
+        headers: Headers,
+    ) -> RequestBuilder {
+        let mut request = self
+            .client
+            .request(method, url)
+            .headers(headers.into_iter().collect());
+        if let Some(session) = session {
+            request = request.header(SESSION, session);
+        }
+        match token {
+            Some(token) => request.bearer_auth(token),
+            None => request,
+        }
+    }
+
+    async fn send(request: RequestBuilder, has_session: bool) -> Result<Response, Error> {
+        let response = request.send().await;
+        let response = response
+            .map_err(|error| Error::Client(io::Error::other(causes(&error.without_url()))))?;
+        match response.status() {
+            StatusCode::UNAUTHORIZED => {
+                let challenge = header(&response, WWW_AUTHENTICATE.as_str()).unwrap_or_default();
+                Err(Error::AuthRequired(AuthRequiredError::new(challenge)))
+            }
+            StatusCode::NOT_FOUND if has_session => Err(Error::SessionExpired),
+            _ => Ok(response),
+        }
+    }
+
+    fn tool(&self, call: &Call) -> Option<String> {
+        let name = call
+            .params()
+            .string("name")
+            .filter(|_| call.method == "tools/call")?;
+        let catalog = self.inbox.upstream.catalog()?;
+        let annotated = catalog
+            .tools
+            .iter()
+            .filter(|tool| tool.contains("x-mcp-header"));
+        annotated
+            .into_iter()
+            .find(|tool| Object::or_empty(tool.as_bytes()).is("name", &name))
+            .cloned()
+    }
+
+    async fn read_whole(&self, response: Response) -> Result<Result<Message, Unreadable>, Error> {
+        let gateway = &self.inbox.upstream.gateway;
+        let limit = gateway.limit.get();
+        gateway
+            .backlog
+            .room(
+                response
+                    .content_length()
+                    .map_or(0, |length| length as usize),
+            )
+            .await;
+        let mut body = Vec::new();
+        reader(response)
+            .take(limit as u64 + 1)
+            .read_to_end(&mut body)
+            .await
+            .map_err(Error::Client)?;
+        Ok(if body.len() > limit {
+            Err(too_large())
+        } else {
+            Message::parse(&body)
+        })
+    }
+
+    fn events(
+        &self,
+        response: Response,
+        asked: Asked,
+    ) -> BoxStream<'static, Result<Sse, SseError>> {
+        let gateway = &self.inbox.upstream.gateway;
+        let lines = Lines::new(
+            reader(response),
+            gateway.limit.clone(),
+            gateway.backlog.clone(),
+        );
+        let events = futures::stream::unfold(
+            (lines, self.inbox.clone(), asked),
+            |(mut lines, inbox, asked)| async move {
+                let (mut event, message) =
+                    next_event(&mut lines, inbox.upstream.gateway.limit.get()).await?;
+                let hollow = message.and_then(|message| {
+                    inbox.sort(asked.claim(message), asked.origin, asked.is_handshake)
+                });
+                event.data =
+                    hollow.and_then(|hollow| String::from_utf8(json::encode(&hollow)).ok());
+                Some((Ok(event), (lines, inbox, asked)))
+            },
+        );
+        events.boxed()
+    }
+}
+
+impl Asked {
+    fn of(message: &ClientJsonRpcMessage) -> Self {
+        let JsonRpcMessage::Request(envelope) = message else {
+            return Self::default();
+        };
+        Self {
+            id: Some(envelope.id.clone()),
+            origin: envelope.request.extensions().get().copied(),
+            is_handshake: matches!(
+                envelope.request,
+                ClientRequest::InitializeRequest(_) | ClientRequest::DiscoverRequest(_)
+            ),
+        }
+    }
+
+    /// On HTTP, a reply that does not say what it answers can only answer this request.
+    fn claim(&self, message: Result<Message, Unreadable>) -> Result<Message, Unreadable> {
+        match message {
+            Ok(Message::Response(id, Err(error))) => {
+                Ok(Message::Response(self.id.clone().or(id), Err(error)))
+            }
+            Err(mut unreadable) if unreadable.is_too_large && unreadable.is_response => {
+                unreadable.id = unreadable.id.or(self.id.clone());
+                Err(unreadable)
+            }
+            other => other,
+        }
+    }
+}
+
+impl StreamableHttpClient for Remote {
+    type Error = io::Error;
+
+    async fn post_message(
+        &self,
+        url: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        token: Option<String>,
+        headers: Headers,
+    ) -> Result<StreamableHttpPostResponse, Error> {
+        let asked = Asked::of(&message);
+        let is_probe = matches!(&message, JsonRpcMessage::Request(envelope) if matches!(envelope.request, ClientRequest::DiscoverRequest(_)));
+        let mut mirrored = HeaderMap::new();
+        if let JsonRpcMessage::Request(envelope) = &message
+            && let Some(call) = envelope.request.extensions().get::<Call>()
+            && headers.contains_key(&HeaderName::from_static(headers::METHOD))
+        {
+            headers::add(
+                &mut mirrored,
+                call,
+                self.tool(call).as_deref().map(str::as_bytes),
+            );
+        }
+        let request = self.request(Method::POST, &url, session.as_deref(), token, headers);
+        let request = request
+            .headers(mirrored)
+            .header(ACCEPT, "application/json, text/event-stream");
+        let request = request
+            .header(CONTENT_TYPE, "application/json")
+            .body(self.inbox.fill(message));
+        let response = Self::send(request, session.is_some()).await?;
+
+        let (status, new_session) = (response.status(), header(&response, SESSION));
+        if status.is_success() && (asked.id.is_none() || status == StatusCode::ACCEPTED) {
+            return Ok(StreamableHttpPostResponse::Accepted);
+        }
+        if status.is_success() && is_event_stream(&response) {
+            return Ok(StreamableHttpPostResponse::Sse(
+                self.events(response, asked),
+                new_session,
+            ));
+        }
+        let message = match asked.claim(self.read_whole(response).await?) {
+            // The specification says 404 for a lost session, but the SDKs' examples answer 400.
+            Ok(Message::Response(_, Err(error)))
+                if status == StatusCode::BAD_REQUEST
+                    && session.is_some()
+                    && names_session(&error) =>
+            {
+                return Err(Error::SessionExpired);
+            }
+            Ok(message @ Message::Response(..)) => Ok(message),
+            Err(unreadable) if unreadable.is_too_large => Err(unreadable),
+            // An old server may turn `server/discover` away before it reads it.
+            _ if is_probe && status.is_client_error() => Ok(Message::Response(
+                asked.id,
+                Err(Fault::unknown_method().to_json()),
+            )),
+            _ => return Err(unexpected(status)),
+        };
+        let hollow = self.inbox.sort(message, asked.origin, asked.is_handshake);
+        Ok(StreamableHttpPostResponse::Json(
+            hollow.ok_or_else(|| unexpected(status))?,
+            new_session,
+        ))
+    }
+
+    async fn delete_session(
+        &self,
+        url: Arc<str>,
+        session: Arc<str>,
+        token: Option<String>,
+        headers: Headers,
+    ) -> Result<(), Error> {
+        Self::send(
+            self.request(Method::DELETE, &url, Some(&session), token, headers),
+            false,
+        )
+        .await
+        .map(drop)
+    }
+
+    async fn get_stream(
+        &self,
+        url: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        token: Option<String>,
+        headers: Headers,
+    ) -> Result<BoxStream<'static, Result<Sse, SseError>>, Error> {
+        let mut request = self.request(Method::GET, &url, session.as_deref(), token, headers);
+        if let Some(last_event) = last_event {
+            request = request.header("last-event-id", last_event);
+        }
+        let response = Self::send(
+            request.header(ACCEPT, "text/event-stream"),
+            session.is_some(),
+        )
+        .await?;
+        match response.status() {
+            status if status.is_success() && is_event_stream(&response) => {
+                Ok(self.events(response, Asked::default()))
+            }
+            status if status.is_server_error() || status == StatusCode::CONFLICT => {
+                Err(unexpected(status))
+            }
+            _ => Err(Error::ServerDoesNotSupportSse),
+        }
+    }
+}
+
+/// The next event of a stream, and the message in it if it has one.
+async fn next_event(
+    lines: &mut Lines,
+    limit: usize,
+) -> Option<(Sse, Option<Result<Message, Unreadable>>)> {
+    let (mut event, mut data) = (Sse::default(), Vec::new());
+    loop {
+        let line = match lines.next().await? {
+            Ok(line) if data.len() + line.len() <= limit => line,
+            Ok(_) => return Some((event, Some(Err(too_large())))),
+            Err(unreadable) => return Some((event, Some(Err(unreadable)))),
+        };
+        let colon = memchr::memchr(b':', &line).unwrap_or(line.len());
+        let value = line.get(colon + 1..).unwrap_or_default().trim_ascii_start();
+        let text = || String::from_utf8_lossy(value).into_owned();
+        match &line[..colon] {
+            _ if line.is_empty() => {
+                let has_message = !data.trim_ascii().is_empty()
+                    && event.event.take().is_none_or(|kind| kind == "message");
+                return Some((event, has_message.then(|| Message::parse(&data))));
+            }
+            b"data" => data.extend(value.iter().chain(b"\n")),
+            b"event" => event.event = Some(text()),
+            b"id" => event.id = Some(text()),
+            b"retry" => event.retry = text().parse().ok(),
+            _ => {}
+        }
+    }
+}
+
+fn reader(response: Response) -> impl tokio::io::AsyncRead + Send + Unpin + 'static {
+    StreamReader::new(
+        response
+            .bytes_stream()
+            .map_err(|error| io::Error::other(error.without_url()))
+            .boxed(),
+    )
+}
+
+fn too_large() -> Unreadable {
+    Unreadable {
+        id: None,
+        is_response: true,
+        is_too_large: true,
+    }
+}
+
+fn names_session(error: &[u8]) -> bool {
+    let message = Object::or_empty(error)
+        .string("message")
+        .unwrap_or_default()
+        .to_lowercase();
+    message.contains("session id") || message.contains("not initialized")
+}
+
+/// The body is not quoted: it is someone's data.
+fn unexpected(status: StatusCode) -> Error {
+    let hint = match status {
+        StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => {
+            "; is its `url` a Streamable HTTP endpoint?"
+        }
+        _ if status.is_redirection() => {
+            "; gate follows no redirect to another site, so give the final `url`"
+        }
+        _ => "",
+    };
+    Error::UnexpectedServerResponse(
+        format!("it answered HTTP {status} and no MCP message{hint}").into(),
+    )
+}
+
+fn is_event_stream(response: &Response) -> bool {
+    let kind = header(response, CONTENT_TYPE.as_str());
+    kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with("text/event-stream"))
+}
+
+pub fn header(response: &Response, name: &str) -> Option<String> {
+    Some(response.headers().get(name)?.to_str().ok()?.to_owned())
+}

@@ -1,0 +1,126 @@
+//! The lists of all servers as one, on one page: some agents never ask for a second.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use tokio::time::timeout;
+
+use super::bridge::{self, Era};
+use super::json::{self, Object};
+use super::screen::{Cleared, Screen, Unscanned};
+use super::session::{Request, Session};
+use super::upstream::{List, Upstream};
+use super::wire::message::Call;
+use super::{Fault, NOTICES, shapes};
+
+/// How long a listing waits for a server of which nothing is known.
+const FIRST_WAIT: Duration = Duration::from_secs(10);
+/// How long it waits for a running server to confirm what is known.
+const CONFIRMATION_WAIT: Duration = Duration::from_secs(1);
+
+pub async fn list(session: &Session, list: List, request: &Request) -> Result<Cleared, Fault> {
+    if request.call.params().has("cursor") {
+        return Err(Fault::invalid(
+            "Invalid cursor: the whole list is on the first page",
+        ));
+    }
+    let upstreams = session.upstreams();
+    let definitions = |entries: Vec<u8>| {
+        Cleared::unscanned(
+            Unscanned::Definitions,
+            json::object(&[(list.key(), &entries)]),
+        )
+    };
+    let result = if list == List::Resources {
+        let entries = join_all(upstreams.iter().map(resources)).await;
+        session.directory();
+        let screened = upstreams.iter().zip(entries).map(|(upstream, entries)| {
+            let page = json::object(&[(list.key(), &json::array(entries))]);
+            Ok(Screen::new(upstream).value(&page, shapes::RESULT)?.0)
+        });
+        Cleared::joined(list.key(), &screened.collect::<Result<Vec<_>, Fault>>()?)
+    } else {
+        join_all(upstreams.iter().map(settle)).await;
+        let directory = session.directory();
+        definitions(match list {
+            List::Templates => json::array(&directory.templates),
+            _ => json::array(
+                directory
+                    .entries(list)
+                    .values()
+                    .map(|entry| &entry.definition),
+            ),
+        })
+    };
+    session.agent.note_listed(list);
+    let era = session.agent.identity.era;
+    Ok(bridge::completed(
+        &Object::or_empty(b""),
+        result,
+        list.method(),
+        era,
+    ))
+}
+
+/// Gives a server the time that a listing can spare for it.
+pub async fn settle(upstream: &Arc<Upstream>) {
+    let wait = match (upstream.catalog(), upstream.open_connection()) {
+        (None, _) => FIRST_WAIT,
+        (Some(_), Some(_)) => CONFIRMATION_WAIT,
+        (Some(_), None) => return,
+    };
+    let _ = timeout(wait, upstream.settled()).await;
+}
+
+/// Resources come and go unannounced, so a running server is always asked.
+async fn resources(upstream: &Arc<Upstream>) -> Vec<String> {
+    let known = upstream
+        .catalog()
+        .and_then(|catalog| catalog.resources.clone());
+    if let (Some(known), None) = (&known, upstream.open_connection()) {
+        return known.clone();
+    }
+    let asking = async {
+        upstream.started().await.ok()?;
+        let connection = upstream.open_connection()?;
+        let listed = upstream
+            .list(&connection, List::Resources, usize::MAX)
+            .await;
+        listed
+            .inspect_err(|fault| tracing::warn!(target: NOTICES, "{}", fault.message))
+            .ok()
+    };
+    let listed = timeout(FIRST_WAIT, asking).await.ok().flatten();
+    listed.or(known).unwrap_or_default()
+}
+
+/// `tasks/list`, which only the old era has.
+pub async fn tasks(session: &Session) -> Result<Cleared, Fault> {
+    let mut pages = Vec::new();
+    for upstream in session.upstreams() {
+        let Some(connection) = upstream.open_connection().filter(|connection| {
+            connection.era == Era::Session && connection.capabilities().object("tasks").has("list")
+        }) else {
+            continue;
+        };
+        let paging = async {
+            let mut call = Call::new("tasks/list", "{}");
+            while let Ok(page) = connection.request(&call).await? {
+                pages.push(Screen::new(&upstream).value(&page, shapes::RESULT)?.0);
+                let page = Object::or_empty(&page);
+                match page.get("nextCursor").filter(|_| page.has("nextCursor")) {
+                    Some(cursor) if call.params().get("cursor") != Some(cursor) => {
+                        call = call.with("cursor", cursor)
+                    }
+                    _ => break,
+                }
+            }
+            Ok::<(), Fault>(())
+        };
+        if let Ok(Err(fault)) = timeout(FIRST_WAIT, paging).await {
+            tracing::warn!(target: NOTICES, "{}", fault.message);
+        }
+    }
+    Ok(Cleared::joined("tasks", &pages))
+}

@@ -1,0 +1,223 @@
+//! An open connection to a server, and the calls in flight on it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use rmcp::model::{
+    ClientNotification, ClientRequest, CustomNotification, CustomRequest, ProtocolVersion,
+    RequestId,
+};
+use rmcp::service::{PeerRequestOptions, RequestHandle, RunningService};
+use rmcp::{Peer, RoleClient, ServiceError};
+use tokio::sync::mpsc;
+
+use super::inbox::{Client, Event, Inbox, OWN_TOKEN, Origin, Question, Slot};
+use crate::gateway::bridge::{self, Era};
+use crate::gateway::http::remote;
+use crate::gateway::json::{self, Object};
+use crate::gateway::wire::backlog::{Backlog, Held};
+use crate::gateway::wire::hollow;
+use crate::gateway::wire::message::{Answer, Call};
+use crate::gateway::{Fault, lock};
+
+pub struct Connection {
+    pub era: Era,
+    pub version: ProtocolVersion,
+    pub inbox: Arc<Inbox>,
+    /// The server's answer to the handshake.
+    pub greeting: Vec<u8>,
+    /// Whether a server of the old era has been told how much to log.
+    pub has_log_level: AtomicBool,
+    peer: Peer<RoleClient>,
+    /// What the server has yet to read.
+    unread: Option<Backlog>,
+    next_key: AtomicU64,
+    has_answered: AtomicBool,
+}
+
+impl Connection {
+    pub(super) fn new(
+        running: &RunningService<RoleClient, Client>,
+        unread: Option<Backlog>,
+    ) -> Self {
+        let inbox = running.service().0.clone();
+        let version = running
+            .peer_info()
+            .map(|info| info.protocol_version.clone());
+        let version = version.unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE);
+        let greeting = lock(&inbox.greeting).clone();
+        Self {
+            era: Era::of(&version),
+            version,
+            inbox,
+            greeting,
+            has_log_level: AtomicBool::new(false),
+            peer: running.peer().clone(),
+            unread,
+            next_key: AtomicU64::new(1),
+            has_answered: AtomicBool::new(false),
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        if self.peer.is_transport_closed() {
+            self.inbox.ended.cancel();
+        }
+        !self.inbox.ended.is_cancelled()
+    }
+
+    /// Whether any of the agent's calls got through.
+    pub fn has_answered(&self) -> bool {
+        self.has_answered.load(Relaxed)
+    }
+
+    pub fn capabilities(&self) -> Object<'_> {
+        Object::or_empty(&self.greeting).object("capabilities")
+    }
+
+    /// Sends one of the agent's requests. Every one asks for progress, which resets its timeout.
+    pub async fn exchange(self: &Arc<Self>, call: &Call) -> Result<Exchange, Fault> {
+        let key = self.next_key.fetch_add(1, Relaxed);
+        // A stateless agent's token ends with its request, which a parked call outlives.
+        let agent_token = call.params().object("_meta").get("progressToken");
+        let kept = agent_token.filter(|_| self.inbox.upstream.agent.identity.era == Era::Session);
+        let token = kept.and_then(|token| serde_json::from_slice(token).ok());
+        let token = token.unwrap_or_else(|| RequestId::String(format!("{OWN_TOKEN}{key}").into()));
+        let call = bridge::for_server(call, self, Some(&json::encode(&token)));
+
+        let (sender, events) = mpsc::unbounded_channel();
+        let slot = Slot {
+            token,
+            events: sender,
+            is_parked: false,
+        };
+        lock(&self.inbox.calls).insert(key, slot);
+        let mut exchange = Exchange {
+            connection: self.clone(),
+            key,
+            events,
+            pending: Pending(None),
+        };
+        exchange.pending = self.send(call, Some(Origin(key))).await?;
+        Ok(exchange)
+    }
+
+    /// Sends a request of gate's own, and waits for the answer.
+    pub async fn request(&self, call: &Call) -> Result<Answer, Fault> {
+        let mut pending = self
+            .send(bridge::for_server(call, self, None), None)
+            .await?;
+        pending.answer().await.map_err(|error| self.fault(&error))
+    }
+
+    pub async fn notify(&self, call: Call) {
+        let mut hollow = CustomNotification::new(call.method.clone(), None);
+        hollow.extensions.insert(call);
+        let _ = self
+            .peer
+            .send_notification(ClientNotification::CustomNotification(hollow))
+            .await;
+    }
+
+    async fn send(&self, call: Call, origin: Option<Origin>) -> Result<Pending, Fault> {
+        if self
+            .unread
+            .as_ref()
+            .is_some_and(|unread| !unread.has_room(call.params.len()))
+        {
+            return Err(self
+                .inbox
+                .upstream
+                .fault("has stopped reading its requests"));
+        }
+        let mut hollow = CustomRequest::new(call.method.clone(), None);
+        hollow.extensions.insert(call);
+        if let Some(origin) = origin {
+            hollow.extensions.insert(origin);
+        }
+        let request = ClientRequest::CustomRequest(hollow);
+        let handle = self
+            .peer
+            .send_request_with_option(request, PeerRequestOptions::no_options());
+        Ok(Pending(Some(
+            handle.await.map_err(|error| self.fault(&error))?,
+        )))
+    }
+
+    fn fault(&self, error: &ServiceError) -> Fault {
+        let upstream = &self.inbox.upstream;
+        match remote::explain(upstream, error) {
+            Some(reason) => upstream.fault(format_args!("failed: {reason}")),
+            None => upstream.fault(
+                "stopped before it answered. The request was not repeated, and may have taken effect",
+            ),
+        }
+    }
+}
+
+/// A request that the server has yet to answer. Dropping it cancels the request.
+struct Pending(Option<RequestHandle<RoleClient>>);
+
+impl Pending {
+    async fn answer(&mut self) -> Result<Answer, ServiceError> {
+        let handle = self.0.as_mut().ok_or(ServiceError::TransportClosed)?;
+        let outcome = (&mut handle.rx)
+            .await
+            .unwrap_or(Err(ServiceError::TransportClosed));
+        self.0 = None;
+        hollow::unpack_answer(outcome)
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let Some(handle) = self.0.take() {
+            tokio::spawn(handle.cancel(None));
+        }
+    }
+}
+
+/// A call in flight. Dropping it cancels the call.
+pub struct Exchange {
+    pub connection: Arc<Connection>,
+    key: u64,
+    events: mpsc::UnboundedReceiver<Event>,
+    pending: Pending,
+}
+
+pub enum Step {
+    Notification(Call, Held),
+    Question(Question),
+    Done(Result<Answer, Fault>),
+}
+
+impl Exchange {
+    /// What the server did next, in its order. Safe to cancel.
+    pub async fn next(&mut self) -> Step {
+        tokio::select! {
+            biased;
+            Some(event) = self.events.recv() => match event {
+                Event::Notification(call, held) => Step::Notification(call, held),
+                Event::Question(question) => Step::Question(question),
+            },
+            answer = self.pending.answer() => {
+                self.connection.has_answered.fetch_or(answer.is_ok(), Relaxed);
+                Step::Done(answer.map_err(|error| self.connection.fault(&error)))
+            }
+        }
+    }
+
+    pub fn set_parked(&self, is_parked: bool) {
+        if let Some(slot) = lock(&self.connection.inbox.calls).get_mut(&self.key) {
+            slot.is_parked = is_parked;
+        }
+    }
+}
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        let inbox = &self.connection.inbox;
+        lock(&inbox.calls).remove(&self.key);
+        inbox.call_ended.notify_waiters();
+    }
+}

@@ -1,0 +1,17 @@
+//! The real `gate mcp` between an agent and servers that the tests play, line by line.
+//!
+//! A test whose name begins with `complaint_` shows that a failure which users of other gateways
+//! report is not gate's. docs/gateway.md lists them.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod catalog;
+mod commands;
+mod eras;
+mod http;
+mod redaction;
+mod resources;
+mod results;
+mod rig;
+mod supervision;
