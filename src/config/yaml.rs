@@ -74,7 +74,7 @@ pub fn parse_yaml<T: DeserializeOwned + Default>(
     path: &Path,
 ) -> Result<T, ConfigError> {
     let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-    // The parser would put a replacement character in a name, which then matches no column.
+    // The parser would call this an I/O error, and give no line.
     if !is_utf16 && let Err(error) = str::from_utf8(bytes) {
         let line = memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count() + 1;
         let error = ConfigError::new("text that is not UTF-8", path, Some(line as u64));
