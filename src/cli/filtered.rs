@@ -4,22 +4,40 @@ use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
+use rustix::process::Pid;
+
 use super::report::{printable, to_stderr};
 use super::{Failure, Outcome};
 use crate::config::Policy;
-use crate::process::{self, Descriptor, Role};
+use crate::harness::Protection;
+use crate::process::{self, Descriptor, Input, Role};
 use crate::redact::{self, Plan, Redactor, Stream, Summary};
 
 /// One output's way through the pipeline.
 pub struct Filtering<'a> {
     policy: &'a Policy,
     redactor: Redactor<'a>,
+    /// Warnings that are no reason for a summary by themselves.
+    asides: &'a [String],
 }
 
 impl<'a> Filtering<'a> {
     pub fn new(policy: &'a Policy, plan: &'a Plan) -> Self {
         let redactor = Redactor::new(policy, plan);
-        Self { policy, redactor }
+        Self {
+            policy,
+            redactor,
+            asides: &[],
+        }
+    }
+
+    /// For an agent's line. The agent shows both streams as one, so a remark on the query would
+    /// change an answer that has nothing to hide, such as that of `| wc -l`.
+    pub fn of_line(protection: &'a Protection) -> Self {
+        Self {
+            asides: protection.plan.warnings(),
+            ..Self::new(&protection.policy, &protection.plan)
+        }
     }
 
     /// Also says which rule masked what.
@@ -38,8 +56,16 @@ impl<'a> Filtering<'a> {
 
     /// Runs a command, and gives its exit status.
     pub fn command(&self, command: Command, pipe: Option<Command>) -> Outcome {
-        match process::split()? {
+        match process::split(Input::Command)? {
             Role::Supervisor(supervisor) => Ok(supervisor.run(command, pipe)?.into()),
+            Role::Filter(filter) => self.conclude(filter.run(&self.redactor)),
+        }
+    }
+
+    /// Filters stdin to stdout, and returns when `writer` has ended, even if stdin is still open.
+    pub fn follow(&self, writer: Pid) -> Outcome {
+        match process::split(Input::Stdin)? {
+            Role::Supervisor(supervisor) => Ok(supervisor.follow(writer)?.into()),
             Role::Filter(filter) => self.conclude(filter.run(&self.redactor)),
         }
     }
@@ -66,7 +92,10 @@ impl<'a> Filtering<'a> {
                 unsaid.merge(summary);
             }
         }
-        if self.policy.include_summary && !unsaid.is_empty() {
+        let is_news = |warning: &String| !self.asides.contains(warning);
+        if self.policy.include_summary
+            && (unsaid.redacted > 0 || unsaid.warnings.iter().any(is_news))
+        {
             let line = format!("{{\"_gate_summary\":{}}}\n", unsaid.to_json());
             let _ = Descriptor(io::stderr()).write_all(line.as_bytes());
         }

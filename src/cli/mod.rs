@@ -3,12 +3,17 @@
 //! Only this module prints. A command returns its exit status, or a [`Failure`] that is rendered here.
 
 mod demo;
+mod doctor;
 mod filtered;
+mod hook;
+mod init;
+mod line;
 mod mcp;
 mod notices;
 mod report;
 mod run;
 mod servers;
+mod uninstall;
 mod version;
 
 use std::process::ExitCode;
@@ -16,6 +21,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::config::Policy;
+use crate::harness::Wrapper;
 use report::{Failure, print, warn};
 
 /// What every command returns.
@@ -39,6 +45,18 @@ enum Command {
     Mcp(mcp::Arguments),
     /// Check the wrapped MCP servers, or sign in to one
     Servers(servers::Arguments),
+    /// Protect an agent's shell commands
+    Init(init::Arguments),
+    /// Prove that each agent is protected, or say what is in the way
+    Doctor,
+    /// Take gate out of every agent
+    Uninstall(uninstall::Arguments),
+    /// Answer an agent's hook; the agent calls this
+    Hook(hook::Arguments),
+    #[command(hide = true)]
+    Filter(line::FilterArguments),
+    #[command(hide = true)]
+    RunAllowed(line::AllowedArguments),
     /// Print the version number
     Version,
 }
@@ -46,11 +64,20 @@ enum Command {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     std::panic::set_hook(Box::new(report::panicked));
+    if let Some(wrapper) = Wrapper::from_process() {
+        return line::run_wrapped(&wrapper).unwrap_or_else(|failure| failure.report());
+    }
     let outcome = match Arguments::parse().command {
         Command::Run(arguments) => run::run(arguments),
         Command::Demo(arguments) => demo::run(arguments),
         Command::Mcp(arguments) => mcp::run(arguments),
         Command::Servers(arguments) => servers::run(arguments),
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Doctor => doctor::run(),
+        Command::Uninstall(arguments) => uninstall::run(&arguments),
+        Command::Hook(arguments) => hook::run(&arguments),
+        Command::Filter(arguments) => line::filter(&arguments),
+        Command::RunAllowed(arguments) => line::run_allowed(&arguments),
         Command::Version => version::run(),
     };
     outcome.unwrap_or_else(|failure| failure.report())

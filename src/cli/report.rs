@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::builder::styling::{AnsiColor, Style};
 
 use crate::config::ConfigError;
-use crate::harness::SetupError;
+use crate::harness::{Refusal, SetupError};
 use crate::redact::Rejection;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
@@ -95,6 +95,12 @@ impl From<SetupError> for Failure {
 impl From<Rejection> for Failure {
     fn from(rejection: Rejection) -> Self {
         Self::of(&rejection).hint(rejection.hint())
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::of(&refusal).hint(refusal.hint())
     }
 }
 

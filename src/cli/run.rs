@@ -17,6 +17,9 @@ pub struct Arguments {
     /// The query behind the output, which shows what aliases and headerless columns hold
     #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
     sql: Vec<String>,
+    /// Run a whole shell line, and filter what it finally shows
+    #[arg(long, value_name = "LINE", allow_hyphen_values = true, conflicts_with_all = ["command", "sql"])]
+    shell: Option<String>,
     /// Say on stderr which rule masked what
     #[arg(long, short)]
     verbose: bool,
@@ -26,6 +29,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
+    if let Some(text) = &arguments.shell {
+        return super::line::run(text, arguments.verbose);
+    }
     let policy = load_policy()?;
     let invocation = Invocation::parse(&arguments.command)?;
     if !policy.enabled {

@@ -9,7 +9,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 use similar::TextDiff;
 use toml_edit::DocumentMut;
@@ -171,7 +171,7 @@ impl Changes {
         let result = edit(&object).map_err(|problem| SetupError::unusable(path, problem))?;
         if object.to_serde_value() != untouched {
             let edited = root.to_string();
-            let is_empty = edited.split_whitespace().collect::<String>() == "{}";
+            let is_empty = is_bare(&edited);
             self.stage_edit(path, &text, edited, is_empty)?;
         }
         Ok(result)
@@ -341,6 +341,33 @@ impl Form {
 fn parse_json(text: &str, path: &Path) -> Result<CstRootNode, SetupError> {
     CstRootNode::parse(text.trim_start_matches(BYTE_ORDER_MARK), &JSONC)
         .map_err(|error| SetupError::unusable(path, format!("it is not valid JSON ({error})")))
+}
+
+/// The object under `key`, made if it is missing.
+pub fn object_in(parent: &CstObject, key: &str) -> Result<CstObject, String> {
+    let object = parent.object_value_or_create(key);
+    object.ok_or_else(|| format!("`{key}` is not an object"))
+}
+
+/// The array under `key`, made if it is missing.
+pub fn array_in(parent: &CstObject, key: &str) -> Result<CstArray, String> {
+    let array = parent.array_value_or_create(key);
+    array.ok_or_else(|| format!("`{key}` is not a list"))
+}
+
+/// Removes the object or array under `key` if it holds nothing, not even a comment.
+pub fn remove_if_empty(parent: &CstObject, key: &str) {
+    if let Some(member) = parent.get(key)
+        && member
+            .value()
+            .is_some_and(|value| is_bare(&value.to_string()))
+    {
+        member.remove();
+    }
+}
+
+fn is_bare(json: &str) -> bool {
+    matches!(&*json.split_whitespace().collect::<String>(), "{}" | "[]")
 }
 
 /// A value in the form that [`Changes::edit_json`]'s objects take.

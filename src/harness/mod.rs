@@ -1,12 +1,87 @@
 //! The coding agents: where each keeps its settings, and how gate gets into its shell path.
+//!
+//! One file describes each agent, behind [`Harness`]. Installing, answering a hook, checking and
+//! uninstalling are written once, over that description.
 
 mod changes;
+mod claude;
+mod codebuddy;
+mod codex;
+mod copilot;
+mod cursor;
+mod doctor;
+mod event;
+mod gemini;
+mod hook;
+mod hook_file;
+mod opencode;
+mod protection;
+mod reads;
+mod rewrite;
+mod setup;
 mod site;
+mod wrapper;
+mod written;
 
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 pub use changes::{Changes, SetupError, json_input};
+pub use codex::redeem_ticket;
+pub use doctor::{Checkup, Problem, check};
+pub use hook::answer;
+pub use protection::{Protection, Refusal};
+pub use setup::{install, note_project, projects, remove_own_files, remove_own_folders, uninstall};
 pub use site::{Scope, Site};
+pub use wrapper::Wrapper;
+
+use crate::shell::Line;
+use event::{Answer, Event};
+use hook_file::HookFile;
+
+/// What is particular to one agent.
+trait Harness {
+    /// The entries that make the agent call `gate hook`, unless a plugin does that.
+    fn hooks(&self, site: &Site, scope: Scope) -> Option<HookFile>;
+
+    /// Stages whatever else the agent needs. Gives what the person must still do.
+    fn install(&self, _: &Site, _: Scope, _: &mut Changes) -> Result<Vec<String>, SetupError> {
+        Ok(Vec::new())
+    }
+
+    /// Stages the reverse of [`install`](Self::install).
+    fn uninstall(&self, _: &Site, _: Scope, _: &mut Changes) -> Result<(), SetupError> {
+        Ok(())
+    }
+
+    /// The command through which the agent reaches gate, if one is installed.
+    fn hook_command(&self, site: &Site, scope: Scope) -> Result<Option<String>, SetupError> {
+        self.hooks(site, scope)
+            .map_or(Ok(None), |file| file.installed_command())
+    }
+
+    /// The `gate-shell` that the agent's settings send every command through.
+    fn wrapping(&self, _: &Site) -> Option<wrapper::Wrapping> {
+        None
+    }
+
+    /// What keeps an installed gate from working.
+    fn problems(&self, _: &Site) -> Result<Vec<Problem>, SetupError> {
+        Ok(Vec::new())
+    }
+
+    /// How a protected line gets filtered. `None` leaves it as it is, for `gate-shell`.
+    fn route(&self, text: &str, line: &Line, site: &Site) -> Option<Answer>;
+
+    /// The answer to an event that is neither before a shell command nor after a read.
+    fn other_event(&self, _: &Event) -> Option<Value> {
+        None
+    }
+
+    /// An answer in the agent's own words.
+    fn reply(&self, event: &Event, answer: Answer) -> Value;
+}
 
 /// An agent that gate can protect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -20,6 +95,8 @@ pub enum Agent {
     #[value(name = "opencode")]
     OpenCode,
     Cursor,
+    #[value(name = "codebuddy")]
+    CodeBuddy,
 }
 
 impl Agent {
@@ -32,6 +109,7 @@ impl Agent {
             Self::Copilot => "copilot-cli",
             Self::OpenCode => "opencode",
             Self::Cursor => "cursor",
+            Self::CodeBuddy => "codebuddy",
         }
     }
 
@@ -53,6 +131,39 @@ impl Agent {
                     .join("opencode"),
             ),
             Self::Cursor => home(".cursor"),
+            Self::CodeBuddy => site
+                .variable("CODEBUDDY_CONFIG_DIR")
+                .unwrap_or(home(".codebuddy")),
         }
     }
+
+    fn harness(self) -> &'static dyn Harness {
+        match self {
+            Self::ClaudeCode => &claude::CLAUDE_CODE,
+            Self::Codex => &codex::Codex,
+            Self::Gemini => &gemini::Gemini,
+            Self::Copilot => &copilot::Copilot,
+            Self::OpenCode => &opencode::OpenCode,
+            Self::Cursor => &cursor::Cursor,
+            Self::CodeBuddy => &codebuddy::CODEBUDDY,
+        }
+    }
+}
+
+/// The variable that shows this process to be an agent's command, if there is one.
+pub fn agent_marker() -> Option<&'static str> {
+    const MARKERS: [&str; 9] = [
+        "CLAUDECODE",
+        "CODEBUDDY_SESSION_ID",
+        "CODEX_THREAD_ID",
+        "COPILOT_CLI",
+        "COPILOT_RUN_APP",
+        "CURSOR_AGENT",
+        "CURSOR_TRACE_ID",
+        "GEMINI_CLI",
+        "OPENCODE",
+    ];
+    MARKERS
+        .into_iter()
+        .find(|marker| std::env::var_os(marker).is_some())
 }

@@ -23,7 +23,9 @@ pub enum Scope {
 #[derive(Clone, Debug, Default)]
 pub struct Site {
     pub home: PathBuf,
-    /// The root of the repository that holds the working directory, or else that directory.
+    /// The working directory.
+    pub directory: PathBuf,
+    /// The root of the repository that holds `directory`, or else `directory`.
     pub project: PathBuf,
     /// gate's absolute path, as it should be written into settings.
     pub gate: PathBuf,
@@ -40,6 +42,7 @@ impl Site {
         };
         let mut site = Self {
             home: home_directory().ok_or(SetupError::NoHome)?,
+            directory: PathBuf::new(),
             project: PathBuf::new(),
             gate: env::current_exe()
                 .and_then(|path| path.canonicalize())
@@ -64,7 +67,8 @@ impl Site {
         // A home kept under version control is not a project.
         let is_root = |folder: &&Path| *folder != self.home && folder.join(".git").exists();
         let root = directory.ancestors().find(is_root);
-        self.project = root.unwrap_or(directory).to_owned();
+        self.directory = directory.components().collect();
+        self.project = root.unwrap_or(directory).components().collect();
         self
     }
 

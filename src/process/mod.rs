@@ -8,13 +8,20 @@ mod descriptor;
 mod filter;
 mod system;
 
+use std::fs::File;
 use std::io::{self, PipeWriter, Read};
 use std::net::Shutdown;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
 
-use rustix::process::{Pid, WaitOptions, waitpid};
+use rustix::io::Errno;
+use rustix::process::{Pid, WaitOptions, test_kill_process, waitpid};
+use rustix::stdio::dup2_stdin;
+
+use crate::redact::Source;
 
 pub use descriptor::Descriptor;
 pub use filter::Filter;
@@ -30,6 +37,13 @@ pub enum Error {
     FilterKilled,
 }
 
+/// What the filter reads.
+pub enum Input {
+    /// The stdout and stderr of a command that the supervisor will run.
+    Command,
+    Stdin,
+}
+
 /// The part that this process has after [`split`].
 pub enum Role {
     Supervisor(Supervisor),
@@ -37,14 +51,17 @@ pub enum Role {
 }
 
 /// Forks into a supervisor, which is the caller, and a filter. Call it before any thread starts.
-pub fn split() -> Result<Role, Error> {
+pub fn split(input: Input) -> Result<Role, Error> {
     let (stdout_reader, stdout) = io::pipe()?;
     let (stderr_reader, stderr) = io::pipe()?;
+    let stdout_reader = match input {
+        Input::Command => stdout_reader,
+        Input::Stdin => io::stdin().as_fd().try_clone_to_owned()?.into(),
+    };
     let (to_filter, to_supervisor) = UnixStream::pair()?;
     Ok(match system::fork()? {
-        Some(filter) => Role::Supervisor(Supervisor {
-            filter,
-            to_filter,
+        Some(process) => Role::Supervisor(Supervisor {
+            filter: FilterProcess { process, to_filter },
             stdout,
             stderr,
         }),
@@ -54,9 +71,7 @@ pub fn split() -> Result<Role, Error> {
 
 /// Starts the command, passes signals on to it, and learns its status.
 pub struct Supervisor {
-    filter: Pid,
-    /// Shut down when the command has ended. The filter answers with a byte if it must stay on.
-    to_filter: UnixStream,
+    filter: FilterProcess,
     stdout: PipeWriter,
     stderr: PipeWriter,
 }
@@ -64,14 +79,37 @@ pub struct Supervisor {
 impl Supervisor {
     /// Runs `command`, through `pipe` if there is one, until its output so far has been shown.
     /// Gives the status to exit with: the command's, or the filter's if that failed.
-    pub fn run(mut self, command: Command, pipe: Option<Command>) -> Result<u8, Error> {
+    pub fn run(self, command: Command, pipe: Option<Command>) -> Result<u8, Error> {
         let status = run_to_end(command, pipe, self.stdout, self.stderr);
+        self.filter.catch_up(status)
+    }
+
+    /// As [`run`](Self::run), for a process that is not gate's child and writes to its stdin.
+    pub fn follow(self, writer: Pid) -> Result<u8, Error> {
+        // No portable call waits for another's child. Mostly the filter ends first, and wakes this.
+        const INTERVAL: Duration = Duration::from_millis(25);
+        drop((self.stdout, self.stderr));
+        dup2_stdin(File::open("/dev/null")?).map_err(io::Error::from)?;
+        let mut filter_end = Descriptor(&self.filter.to_filter);
+        while !filter_end.ready(INTERVAL)? && test_kill_process(writer) != Err(Errno::SRCH) {}
+        self.filter.catch_up(Ok(0))
+    }
+}
+
+struct FilterProcess {
+    process: Pid,
+    /// Shut down when the command has ended. The filter answers with a byte if it must stay on.
+    to_filter: UnixStream,
+}
+
+impl FilterProcess {
+    fn catch_up(mut self, status: Result<u8, Error>) -> Result<u8, Error> {
         // This fails on some systems if the filter has ended already, which the read then shows.
         let _ = self.to_filter.shutdown(Shutdown::Write);
         if self.to_filter.read_exact(&mut [0]).is_ok() {
             return status;
         }
-        let ended = waitpid(Some(self.filter), WaitOptions::empty()).map_err(io::Error::from)?;
+        let ended = waitpid(Some(self.process), WaitOptions::empty()).map_err(io::Error::from)?;
         match ended.and_then(|(_, status)| status.exit_status()) {
             Some(0) => status,
             Some(_) => Ok(1),

@@ -4,5 +4,10 @@
 mod support;
 
 mod config;
+mod doctor;
+mod hook;
+mod lines;
 mod process;
 mod run;
+mod setup;
+mod written;

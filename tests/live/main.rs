@@ -3,6 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agents;
+mod gateway;
 mod psql;
+mod reports;
 mod rig;
 mod shop;

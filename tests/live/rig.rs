@@ -1,5 +1,4 @@
 //! The outside programs: where they are, a PostgreSQL server, and an agent against the mock model.
-#![allow(dead_code)]
 
 use std::env;
 use std::fs::{self, File};
@@ -173,4 +172,16 @@ pub fn drive(scratch: &Scratch, agent: &str, arguments: &[&str]) -> Conversation
         results: list("results"),
         requests: requests.map(|body| body.unwrap().to_string()).collect(),
     }
+}
+
+/// Asserts that no request held any of `values`, without printing the agent's whole prompt.
+#[track_caller]
+pub fn assert_never_sent(conversation: &Conversation, values: &[&str]) {
+    let sent = |value: &&&str| conversation.requests.contains(**value);
+    assert_eq!(
+        values.iter().find(sent),
+        None,
+        "{:#?}",
+        conversation.results
+    );
 }

@@ -1,6 +1,8 @@
 //! A scratch home and project, in which the real binary runs with an environment built from nothing.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod agent;
+
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};

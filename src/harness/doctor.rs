@@ -1,0 +1,252 @@
+//! Proves an agent's shell path: a made-up row goes through the installed hook and whatever that
+//! leads to, as the agent would send it, and must come out masked.
+
+use std::io;
+use std::io::Write;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use serde_json::{Value, json};
+
+use super::claude::CLAUDE_CODE;
+use super::codebuddy::CODEBUDDY;
+use super::rewrite::{quote, quote_path};
+use super::wrapper::Wrapping;
+use super::{Agent, Changes, Scope, SetupError, Site};
+use crate::config::Config;
+use crate::shell;
+
+const PERSONAL: &str = "canary.quillfeather@example.com";
+const HARMLESS: &str = "canary-arrived";
+
+/// Where the agents' replies hold a rewritten line.
+const REWRITTEN: [&str; 5] = [
+    "/hookSpecificOutput/updatedInput/command",
+    "/hookSpecificOutput/tool_input/command",
+    "/modifiedArgs/command",
+    "/updated_input/command",
+    "/command",
+];
+
+/// What was found for one agent.
+pub struct Checkup {
+    /// The scopes through whose entries the canary came back masked.
+    pub proven: Vec<Scope>,
+    pub problems: Vec<Problem>,
+}
+
+/// Something that keeps gate from protecting, with what to do about it.
+pub struct Problem {
+    pub what: String,
+    pub fix: String,
+}
+
+impl Problem {
+    pub fn new(what: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self {
+            what: what.into(),
+            fix: fix.into(),
+        }
+    }
+
+    /// A setting that switches hooks off when it is `off`. The first of `files` that has it wins.
+    pub(super) fn of_switch(
+        files: &[PathBuf],
+        pointer: &str,
+        off: bool,
+    ) -> Result<Option<Self>, SetupError> {
+        for file in files {
+            if let Some(value) = Changes::default().read_json(file)?.pointer(pointer) {
+                let key = pointer[1..].replace('/', ".");
+                let what = format!(
+                    "`{}` sets `{key}` to {off}, so gate's hook does not run",
+                    file.display()
+                );
+                return Ok((*value == off).then(|| Self::new(what, "remove that setting")));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Files of gate's that an agent drops whole, as it reads only strict JSON.
+    pub(super) fn of_comments(files: &[PathBuf]) -> Result<Vec<Self>, SetupError> {
+        let mut problems = Vec::new();
+        for file in files {
+            let text = Changes::default().read(file)?.unwrap_or_default();
+            let json = text.trim_start_matches('\u{feff}');
+            if text.contains("gate") && serde_json::from_str::<Value>(json).is_err() {
+                let what = format!(
+                    "the agent ignores `{}`, which is not strict JSON",
+                    file.display()
+                );
+                problems.push(Self::new(what, "remove its comments and trailing commas"));
+            }
+        }
+        Ok(problems)
+    }
+}
+
+impl From<SetupError> for Problem {
+    fn from(error: SetupError) -> Self {
+        Self::new(error.to_string(), error.hint())
+    }
+}
+
+/// Checks an agent. `None` if gate is not installed in it.
+pub fn check(agent: Agent, site: &Site) -> Option<Checkup> {
+    let (mut proven, mut problems) = (Vec::new(), Vec::new());
+    let harness = agent.harness();
+    let mut is_installed = false;
+    for scope in [Scope::User, Scope::Project] {
+        let project_flag = if scope == Scope::Project {
+            " --scope project"
+        } else {
+            ""
+        };
+        let fix = format!("run `gate init --harness {}{project_flag}`", agent.name());
+        let hook = match harness.hook_command(site, scope) {
+            Ok(Some(hook)) if scope == Scope::User || site.project != site.home => hook,
+            Ok(_) => continue,
+            Err(error) => {
+                problems.push(error.into());
+                continue;
+            }
+        };
+        is_installed = true;
+        let wrapping = harness.wrapping(site);
+        let fault = moved(&hook, wrapping.as_ref(), site).or_else(|| {
+            send_canary(&hook, wrapping.as_ref(), site)
+                .unwrap_or_else(|error| Some(format!("cannot send a canary: {error}")))
+        });
+        if let Some(fault) = fault {
+            problems.push(Problem::new(fault, fix));
+            continue;
+        }
+        proven.push(scope);
+        if is_outdated(agent, site, scope) {
+            problems.push(Problem::new(
+                "the setup is incomplete, or from another version",
+                fix,
+            ));
+        }
+    }
+    if is_installed {
+        problems.extend(
+            harness
+                .problems(site)
+                .unwrap_or_else(|error| vec![error.into()]),
+        );
+    }
+    (is_installed || !problems.is_empty()).then_some(Checkup { proven, problems })
+}
+
+/// Whether installing again would change what the agent reads about this scope.
+fn is_outdated(agent: Agent, site: &Site, scope: Scope) -> bool {
+    let mut changes = Changes::default();
+    let _ = super::install(agent, site, scope, &mut changes);
+    // A teammate's clone lacks the private half of a project's setup, and Copilot's approvals are
+    // for one project. Both only save prompts.
+    let matters = |path: &Path| match scope {
+        Scope::User => !path.ends_with("permissions-config.json"),
+        Scope::Project => path.starts_with(&site.project) && !path.ends_with("settings.local.json"),
+    };
+    changes.actions().any(|(_, path)| matters(path))
+}
+
+fn moved(hook: &str, wrapping: Option<&Wrapping>, site: &Site) -> Option<String> {
+    let program = shlex::split(hook)?.into_iter().next()?;
+    let link = wrapping.map(|(Wrapping::Prefix { link, .. } | Wrapping::Shell(link))| {
+        link.to_string_lossy().into_owned()
+    });
+    [program]
+        .into_iter()
+        .chain(link)
+        .find_map(|name| match site.find_program(&name) {
+            None => Some(format!("gate is no longer at `{name}`")),
+            Some(path) if !site.is_gate(&path) => {
+                Some(format!("`{name}` is not this copy of gate"))
+            }
+            Some(_) => None,
+        })
+}
+
+/// What went wrong with the canary, if anything.
+fn send_canary(hook: &str, wrapping: Option<&Wrapping>, site: &Site) -> io::Result<Option<String>> {
+    // A stand-in under a protected name, since no real client need be installed.
+    let tools = Config::load()
+        .map(|config| config.tools)
+        .unwrap_or_default();
+    let clients = ["tkpsql", "sqlite3", "psql", "curl"].into_iter();
+    let Some(name) = clients
+        .chain(tools.names())
+        .find(|name| shell::may_be_protected(name, &tools))
+    else {
+        return Ok(Some(
+            "the config protects none of the usual programs".to_owned(),
+        ));
+    };
+    let folder = tempfile::tempdir()?;
+    let client = folder.path().join(name);
+    symlink("/bin/sh", &client)?;
+    let row = json!({"email": PERSONAL, "status": HARMLESS}).to_string();
+    let script = folder.path().join("row");
+    std::fs::write(
+        &script,
+        format!("echo {}; echo {PERSONAL} >&2", quote(&row)),
+    )?;
+    let line = format!("{} {}", quote_path(&client), quote_path(&script));
+
+    let prepare = |program: &Path| {
+        let mut command = Command::new(program);
+        command
+            .env_remove("CLAUDE_PROJECT_DIR")
+            .env_remove(CLAUDE_CODE.prefix)
+            .env_remove(CODEBUDDY.prefix);
+        if let Some(Wrapping::Prefix { variable, link }) = wrapping {
+            command.env(variable, link);
+        }
+        command
+    };
+    let directory = site.directory.to_string_lossy();
+    let event = json!({"cwd": directory, "tool_name": "Bash", "tool_input": {"command": line}});
+    let replied = exchange(
+        prepare("/bin/sh".as_ref()).args(["-c", hook]),
+        &event.to_string(),
+    )?;
+    let reply: Value = serde_json::from_slice(&replied.stdout).unwrap_or_default();
+    let rewritten = REWRITTEN
+        .iter()
+        .find_map(|place| reply.pointer(place)?.as_str());
+    let mut shell = match wrapping {
+        Some(Wrapping::Prefix { link, .. } | Wrapping::Shell(link)) => prepare(link),
+        None => prepare("bash".as_ref()),
+    };
+    if !matches!(wrapping, Some(Wrapping::Prefix { .. })) {
+        shell.arg("-c");
+    }
+    if !replied.status.success() || (!reply.is_null() && rewritten.is_none()) {
+        return Ok(Some("the hook failed or refused a canary".to_owned()));
+    }
+    let shown = exchange(shell.arg(rewritten.unwrap_or(&line)), "")?;
+    let shown = String::from_utf8_lossy(&[shown.stdout, shown.stderr].concat()).into_owned();
+    Ok(if shown.contains(PERSONAL) {
+        Some("a canary came back unmasked".to_owned())
+    } else {
+        (!shown.contains(HARMLESS)).then(|| "a canary did not come back".to_owned())
+    })
+}
+
+fn exchange(command: &mut Command, input: &str) -> io::Result<Output> {
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command.spawn()?;
+    // A program that has failed reads nothing; its status says so.
+    let _ = child
+        .stdin
+        .take()
+        .map(|mut stdin| stdin.write_all(input.as_bytes()));
+    child.wait_with_output()
+}

@@ -1,0 +1,141 @@
+//! Decides whether a shell line needs filtering, and whether it may run at all.
+//!
+//! The hook and `gate-shell` both ask this before every command, so a line that names nothing of
+//! interest is not parsed, and no pattern is compiled for it.
+
+use std::error::Error;
+use std::path::Path;
+
+use super::SetupError;
+use super::written::Written;
+use crate::config::{Config, ConfigError, Policy, Tools};
+use crate::redact::{Plan, Rejection, guard};
+use crate::shell::{self, Line, Setting, Sql};
+
+/// All that filtering one line's output takes.
+pub struct Protection {
+    pub line: Line,
+    pub policy: Policy,
+    pub plan: Plan,
+    sql: Sql,
+    /// The line runs a database client, or reads a file that one wrote.
+    handles_rows: bool,
+}
+
+/// Why a line must not run.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("gate's config is broken, so it cannot filter this command")]
+    Config(#[from] ConfigError),
+    #[error("gate's policy rejects this query")]
+    Query(#[from] Rejection),
+    #[error("gate cannot filter this command")]
+    Setup(#[from] SetupError),
+    #[error("the command holds a placeholder, which would overwrite or miss the real value")]
+    Placeholder,
+    #[error("`gate {0}` changes what is protected, so an agent may not run it")]
+    ForPeople(String),
+    #[error("gate cannot read this call, and it names a protected program")]
+    Unreadable,
+}
+
+impl Refusal {
+    /// What to do about it.
+    pub fn hint(&self) -> &str {
+        match self {
+            Self::Config(error) => &error.hint,
+            Self::Query(rejection) => rejection.hint(),
+            Self::Setup(error) => error.hint(),
+            Self::Placeholder => "select the row by its id, and leave masked columns as they are",
+            Self::ForPeople(_) => "ask the user to run it in their own terminal",
+            Self::Unreadable => "send the command again as plain text",
+        }
+    }
+
+    /// What, why and the hint, on one line, for the model.
+    pub fn explain(&self) -> String {
+        let causes = std::iter::successors(self.source(), |&cause| cause.source());
+        let causes: String = causes.map(|cause| format!(": {cause}")).collect();
+        format!("Refused by gate: {self}{causes}. Hint: {}", self.hint())
+    }
+}
+
+impl Protection {
+    /// `None` if the line, run in `directory`, needs no filtering.
+    pub fn if_needed(text: &str, directory: &Path) -> Result<Option<Self>, Refusal> {
+        let config = Config::load();
+        if config.as_ref().is_ok_and(|config| !config.enabled) {
+            return Ok(None);
+        }
+        let (tools, written) = (tools_of(&config), Written::load());
+        if !shell::may_be_protected(text, &tools) && !written.may_be_read_by(text) {
+            return Ok(None);
+        }
+        let line = Line::parse(text, Setting::new(&tools, directory));
+        let earlier_sql = written.read_by(&line, directory);
+        if !line.is_protected() && earlier_sql.is_none() {
+            return Ok(None);
+        }
+        Self::new(text, line, Policy::compile(config?)?, earlier_sql).map(Some)
+    }
+
+    /// For a line that is to be filtered whatever it runs.
+    pub fn of(text: &str, directory: &Path, policy: Policy) -> Result<Self, Refusal> {
+        let line = Line::parse(text, Setting::new(&policy.tools, directory));
+        let earlier_sql = Written::load().read_by(&line, directory);
+        Self::new(text, line, policy, earlier_sql)
+    }
+
+    /// Whether text of unknown form so much as names a protected program.
+    pub fn may_apply(text: &str) -> bool {
+        let config = Config::load();
+        config.as_ref().map_or(true, |config| config.enabled)
+            && shell::may_be_protected(text, &tools_of(&config))
+    }
+
+    /// Notes the files that the line is about to fill with a database's rows.
+    pub fn remember_files(&self) {
+        if self.handles_rows {
+            Written::remember(
+                &[&self.line.written[..], &self.sql.written].concat(),
+                &self.sql.scripts,
+            );
+        }
+    }
+
+    fn new(
+        text: &str,
+        line: Line,
+        policy: Policy,
+        earlier_sql: Option<Vec<String>>,
+    ) -> Result<Self, Refusal> {
+        let mut sql = line.sql();
+        let holds = |text: &str| guard::holds_placeholder(text.as_bytes(), &policy.template);
+        if holds(text)
+            || line
+                .commands
+                .iter()
+                .flatten()
+                .chain(&sql.scripts)
+                .any(|it| holds(it))
+        {
+            return Err(Refusal::Placeholder);
+        }
+        let handles_rows = line.has_database_client() || earlier_sql.is_some();
+        sql.scripts.extend(earlier_sql.into_iter().flatten());
+        Ok(Self {
+            plan: Plan::new(&sql.scripts, sql.dialect, &policy)?,
+            line,
+            policy,
+            sql,
+            handles_rows,
+        })
+    }
+}
+
+fn tools_of(config: &Result<Config, ConfigError>) -> Tools {
+    match config {
+        Ok(config) => config.tools.clone(),
+        Err(error) => Tools::salvage(&std::fs::read(&error.path).unwrap_or_default()),
+    }
+}
