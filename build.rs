@@ -28,11 +28,15 @@ struct Tables {
     /// A prose word's payload has one bit for each of these.
     traits: Vec<String>,
     prose: BTreeMap<String, u32>,
+    /// Spelled backwards, as they are looked up.
+    endings: BTreeMap<String, u32>,
 }
 
 enum Section {
     Column(u32),
     Prose(u32),
+    /// The same traits, for any unlisted word that ends so.
+    Ending(u32),
 }
 
 fn main() {
@@ -73,7 +77,15 @@ impl Tables {
             for word in words.split_whitespace() {
                 match section {
                     Some(Section::Column(role)) => self.add_column_word(word, role, inflected),
-                    Some(Section::Prose(bits)) => self.add_prose_word(word, bits),
+                    Some(Section::Prose(bits)) => {
+                        *self.prose.entry(folded(word)).or_default() |= bits
+                    }
+                    Some(Section::Ending(bits)) => {
+                        *self
+                            .endings
+                            .entry(folded(word).chars().rev().collect())
+                            .or_default() |= bits
+                    }
                     None => panic!("{}: `{word}` stands before any heading", path.display()),
                 }
             }
@@ -84,11 +96,15 @@ impl Tables {
         let parts: Vec<&str> = heading.split(' ').collect();
         let variant = |role: &str| role[..1].to_uppercase() + &role[1..];
         let role = match parts[..] {
-            ["prose", ref names @ ..] => {
+            [table @ ("prose" | "ending"), ref names @ ..] => {
                 let bits = names
                     .iter()
                     .map(|name| 1 << intern(&mut self.traits, name.to_uppercase()));
-                return Section::Prose(bits.sum());
+                return if table == "prose" {
+                    Section::Prose(bits.sum())
+                } else {
+                    Section::Ending(bits.sum())
+                };
             }
             [role] => format!("Role::{}", variant(role)),
             [role, label] => {
@@ -124,10 +140,6 @@ impl Tables {
         }
     }
 
-    fn add_prose_word(&mut self, word: &str, bits: u32) {
-        *self.prose.entry(folded(word)).or_default() |= bits;
-    }
-
     fn write(mut self, out: &Path) {
         for (word, payload) in self.derived {
             let entry = self.columns.entry(word).or_insert(payload);
@@ -154,6 +166,7 @@ impl Tables {
         }
         let outputs = [
             ("columns.bin", hash_table(&self.columns)),
+            ("endings.bin", hash_table(&self.endings)),
             ("prefixes.bin", prefixes),
             ("prose.bin", hash_table(&self.prose)),
             (

@@ -8,6 +8,8 @@ use super::key::{Key, fold};
 use super::text::{Text, is_accent, is_letter};
 
 static TABLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/prose.bin"));
+static ENDINGS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/endings.bin"));
+const LONGEST_ENDING: usize = 7;
 
 /// The sections that list a word.
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
@@ -20,6 +22,22 @@ impl Traits {
     #[inline]
     pub fn of(word: &[u8]) -> Self {
         Self(key_of(word).look_up(TABLE).unwrap_or(0))
+    }
+
+    /// What the longest known ending of a word suggests, if three letters stand before it.
+    pub fn of_ending(word: &[u8]) -> Self {
+        let stem = (0..3).fold(0, |index, _| word.char_at(index).1);
+        let (mut key, mut index, mut traits) = (Key::EMPTY, word.len(), 0);
+        for _ in 0..LONGEST_ENDING {
+            if index <= stem {
+                break;
+            }
+            let letter;
+            (letter, index) = word.char_before(index);
+            key = key.then(fold(letter));
+            traits = key.look_up(ENDINGS).unwrap_or(traits);
+        }
+        Self(traits)
     }
 
     /// The traits of the word before `index`, and of the phrases of up to three words that end there.
@@ -65,8 +83,13 @@ impl BitOr for Traits {
 
 #[inline]
 pub fn key_of(word: &[u8]) -> Key {
-    let letters = word
-        .letters()
-        .filter(|&letter| is_letter(letter) && !is_accent(letter));
-    letters.map(fold).fold(Key::EMPTY, Key::then)
+    let (mut key, mut index) = (Key::EMPTY, 0);
+    while index < word.len() {
+        let letter;
+        (letter, index) = word.char_at(index);
+        if is_letter(letter) && !is_accent(letter) {
+            key = key.then(fold(letter));
+        }
+    }
+    key
 }

@@ -3,7 +3,7 @@
 //! One number in ten passes a checksum by chance, and many a town has a person's name. A column
 //! whose values nearly all do so is another matter.
 
-use super::ids::SCHEMES;
+use super::ids::{self, SCHEMES};
 use super::shape::is_blank;
 use super::text::{Compact, Text};
 use super::value::{bank, person, phone, street};
@@ -113,14 +113,11 @@ impl Profile {
             is_number && bank::is_card_of_any_issuer(&compact),
             is_number && phone::is_national(value),
         ];
-        let schemes = SCHEMES
-            .iter()
-            .map(|scheme| is_number && scheme.supports(value, &compact));
+        let schemes = if is_number { ids::supported(value) } else { 0 };
         let evidence = shapes
             .into_iter()
-            .chain(schemes)
             .rev()
-            .fold(0, |bits, holds| bits << 1 | u128::from(holds));
+            .fold(schemes, |bits, holds| bits << 1 | u128::from(holds));
         // An id with a typing error in it is as personal as its neighbours.
         let is_id_sized =
             is_number && (8..=19).contains(&digits) && super::shape::is_id_like(value);

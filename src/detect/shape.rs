@@ -2,7 +2,7 @@
 
 use super::lexicon::{self, Traits};
 use super::text::{Text, is_any, is_digit, is_letter, placeholder_end, starts_with_uuid};
-use super::value::{date, network, person, phone, street};
+use super::value::{cue, date, network, person, phone, street};
 use super::{Category, Finding, Kind};
 
 impl Kind {
@@ -32,7 +32,11 @@ impl Kind {
             }
             _ => false,
         };
-        is_special || is_flag(self, value) || is_version_range(value) || is_type_name(self, value)
+        is_special
+            || is_flag(self, value)
+            || is_quantity(value)
+            || is_version_range(value)
+            || is_type_name(self, value)
     }
 }
 
@@ -82,6 +86,11 @@ fn is_flag(kind: Kind, value: &[u8]) -> bool {
         ),
         _ => value.iter().all(|&byte| byte == b'*'),
     }
+}
+
+/// `1200 rows`: a line of a log may open with a table's name and a colon.
+fn is_quantity(value: &[u8]) -> bool {
+    is_digit(value[0]) && cue::is_quantity(value, value.skip(0, is_digit))
 }
 
 /// `^9.0.5`: a package may be called `ip` or `cookie`.

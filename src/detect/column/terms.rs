@@ -235,10 +235,13 @@ impl Letters {
     }
 
     fn cost(&self, start: usize, end: usize, role: Role) -> Option<u16> {
-        if self.breaks_at(start) && self.breaks_at(end) {
-            return Some(WHOLE);
-        }
         let spans_a_break = self.next_break(start) < end;
+        if self.breaks_at(start) && self.breaks_at(end) {
+            // `D.O.B.` spells a word, but "c in" does not.
+            let is_accident =
+                end - start == 3 && self.breaks_at(start + 1) != self.breaks_at(start + 2);
+            return (!is_accident).then_some(WHOLE);
+        }
         match (end - start, role) {
             (..8, _) if spans_a_break => None,
             (1, _) | (_, Role::Cue(_)) => None,

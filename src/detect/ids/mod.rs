@@ -1,30 +1,28 @@
 //! Personal id numbers by country: how each is written, and its check.
 
 mod checks;
+mod forms;
 
 pub(super) use checks::{is_barcode, luhn, remainder_97};
 
-use super::text::{Compact, has_shape, number};
+use super::text::{Compact, Text, number};
 use super::value::Evidence;
 use super::{Finding, Kind};
 use Kind::{Health, NationalId, ResidentId, Ssn, TaxId};
 use checks::*;
+use forms::Worth;
 
 pub(super) struct Scheme {
     /// Country and scheme, named as python-stdnum names it where it has one.
     pub name: &'static str,
     pub kind: Kind,
-    /// Written forms as `has_shape` reads them, separated by `|`. A form is evidence by itself,
-    /// unless it opens with `~` (other numbers are grouped so too: not in a harmless column) or
-    /// `?` (it needs a word beside it, or a column of its like).
+    /// Written forms as `has_shape` reads them, separated by `|`. One that opens with `~` is
+    /// `Worth::Loose`, and one that opens with `?` is `Worth::Bare`.
     forms: &'static str,
     /// Takes the number without punctuation, in the shape of one of the forms.
     check: fn(&[u8]) -> bool,
     /// Whether the check is selective enough for a column of bare numbers to prove anything.
     is_selective: bool,
-    /// Bit `n` is set if a form has `n` bytes; and the same for the forms that are evidence.
-    lengths: u32,
-    evident_lengths: u32,
 }
 
 const fn scheme(
@@ -33,34 +31,12 @@ const fn scheme(
     forms: &'static str,
     check: fn(&[u8]) -> bool,
 ) -> Scheme {
-    let bytes = forms.as_bytes();
-    let (mut lengths, mut evident_lengths) = (0, 0);
-    let (mut index, mut length, mut is_evident) = (0, 0, true);
-    while index <= bytes.len() {
-        match if index < bytes.len() {
-            bytes[index]
-        } else {
-            b'|'
-        } {
-            b'|' => {
-                lengths |= 1 << length;
-                evident_lengths |= (is_evident as u32) << length;
-                (length, is_evident) = (0, true);
-            }
-            b'?' => is_evident = false,
-            b'~' => {}
-            _ => length += 1,
-        }
-        index += 1;
-    }
     Scheme {
         name,
         kind,
         forms,
         check,
         is_selective: true,
-        lengths,
-        evident_lengths,
     }
 }
 
@@ -157,56 +133,43 @@ pub(super) const SCHEMES: &[Scheme] = &[
     scheme("za.idnr", NationalId, "999999 9999 99 9|999999 9999 999|?9999999999999", |n| is_year_first(n) && n[10] <= b'1' && luhn(n)),
 ];
 
-impl Scheme {
-    /// The marks of the forms that `written` has: `?`, `~`, or a space for none.
-    fn marks(&self, written: &[u8]) -> impl Iterator<Item = u8> {
-        self.forms
-            .as_bytes()
-            .split(|&byte| byte == b'|')
-            .filter_map(move |form| match form {
-                [mark @ (b'?' | b'~'), shape @ ..] => has_shape(written, shape).then_some(*mark),
-                shape => has_shape(written, shape).then_some(b' '),
-            })
-    }
-
-    /// Whether a value counts towards a column of this scheme.
-    pub fn supports(&self, written: &[u8], compact: &[u8]) -> bool {
-        has_length(self.lengths, written)
-            && self
-                .marks(written)
-                .any(|mark| self.is_selective || mark != b'?')
-            && (self.check)(compact)
-    }
-
-    fn finding(&self) -> Finding {
-        Finding::new(self.kind, self.name)
-    }
-}
-
-fn has_length(lengths: u32, written: &[u8]) -> bool {
-    written.len() < 32 && lengths >> written.len() & 1 == 1
+/// Each scheme that accepts a number: its index, and what the number's form is worth.
+fn accepting(written: &[u8], least: Worth) -> impl Iterator<Item = (usize, Worth)> {
+    forms::matching(written).filter(move |&(scheme, worth)| {
+        worth >= least && (SCHEMES[scheme].check)(&Compact::new(written))
+    })
 }
 
 /// The scheme that a number shows by its form and check alone.
+#[inline]
 pub(super) fn evident(written: &[u8], evidence: Evidence) -> Option<Finding> {
-    let is_enough = |mark| mark == b' ' || (mark == b'~' && evidence == Evidence::Any);
-    let mut schemes = SCHEMES
-        .iter()
-        .filter(|scheme| has_length(scheme.evident_lengths, written));
-    schemes
-        .find(|scheme| {
-            scheme.marks(written).any(is_enough) && (scheme.check)(&Compact::new(written))
-        })
-        .map(Scheme::finding)
+    // No form that is evidence is shorter, and the one of bare digits is China's.
+    if written.len() < 8 || (written.len() != 18 && written.digit_count() == written.len()) {
+        return None;
+    }
+    // Versions and serial numbers often open with a date.
+    let is_dated = written.starts_with(b"20")
+        && written[..8].digit_count() == 8
+        && is_year_first(&written[2..]);
+    let least = if evidence == Evidence::Any && !is_dated {
+        Worth::Loose
+    } else {
+        Worth::Distinct
+    };
+    let (scheme, _) = accepting(written, least).next()?;
+    Some(Finding::new(SCHEMES[scheme].kind, SCHEMES[scheme].name))
 }
 
-/// Whether a number is valid under any scheme of this kind, for one that a nearby word has hinted at.
-pub(super) fn is_valid(kind: Kind, written: &[u8]) -> bool {
-    let compact = Compact::new(written);
-    let mut schemes = SCHEMES
-        .iter()
-        .filter(|scheme| scheme.kind == kind && has_length(scheme.lengths, written));
-    schemes.any(|scheme| scheme.marks(written).next().is_some() && (scheme.check)(&compact))
+/// Whether a number is valid under any scheme of these kinds, for one that a nearby word has hinted at.
+pub(super) fn is_valid(kinds: &[Kind], written: &[u8]) -> bool {
+    accepting(written, Worth::Bare).any(|(scheme, _)| kinds.contains(&SCHEMES[scheme].kind))
+}
+
+/// One bit for each scheme whose column the value counts towards.
+pub(super) fn supported(written: &[u8]) -> u128 {
+    let telling = accepting(written, Worth::Bare)
+        .filter(|&(scheme, worth)| worth > Worth::Bare || SCHEMES[scheme].is_selective);
+    telling.fold(0, |bits, (scheme, _)| bits | 1 << scheme)
 }
 
 #[cfg(test)]
@@ -216,20 +179,19 @@ mod tests {
     /// Written by `tests/score/vectors.py`: a scheme, python-stdnum's verdict, then numbers.
     const VECTORS: &str = include_str!("../../../tests/score/vectors/ids.txt");
 
+    fn accepts(name: &str, number: &str) -> bool {
+        accepting(number.as_bytes(), Worth::Bare).any(|(scheme, _)| SCHEMES[scheme].name == name)
+    }
+
     #[test]
     fn checks_agree_with_python_stdnum() {
         let mut disagreements = Vec::new();
         for line in VECTORS.lines().filter(|line| !line.starts_with('#')) {
             let mut words = line.split(' ');
             let (name, verdict) = (words.next().unwrap(), words.next().unwrap());
-            let scheme = SCHEMES.iter().find(|scheme| scheme.name == name).unwrap();
-            let accepts = |number: &str| {
-                scheme.marks(number.as_bytes()).next().is_some()
-                    && (scheme.check)(&Compact::new(number.as_bytes()))
-            };
             disagreements.extend(
                 words
-                    .filter(|number| accepts(number) != (verdict == "valid"))
+                    .filter(|number| accepts(name, number) != (verdict == "valid"))
                     .map(|number| format!("{name} {verdict} {number}")),
             );
         }
@@ -257,10 +219,7 @@ mod tests {
             ("tw.id", "A123456789", "A123456788"),
             ("uy.ci", "1.234.567-2", "1.234.567-3"),
         ] {
-            let scheme = SCHEMES.iter().find(|scheme| scheme.name == name).unwrap();
-            assert!(scheme.marks(valid.as_bytes()).next().is_some(), "{name}");
-            assert!((scheme.check)(&Compact::new(valid.as_bytes())), "{name}");
-            assert!(!(scheme.check)(&Compact::new(slip.as_bytes())), "{name}");
+            assert!(accepts(name, valid) && !accepts(name, slip), "{name}");
         }
     }
 

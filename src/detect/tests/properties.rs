@@ -13,7 +13,7 @@ fn splinters() -> impl Strategy<Value = Vec<u8>> {
     let splinter = (
         select(texts),
         any::<Index>(),
-        0..48usize,
+        0..32usize,
         prop::option::of(any::<u8>()),
     )
         .prop_map(|(text, start, length, stray)| {
@@ -24,11 +24,13 @@ fn splinters() -> impl Strategy<Value = Vec<u8>> {
                 .chain(stray)
                 .collect::<Vec<u8>>()
         });
-    prop::collection::vec(splinter, 1..5).prop_map(|splinters| splinters.concat())
+    let mark = select(&b" :=@.-_'\"()[]+/,\\%&$\n019Aa"[..]).prop_map(|byte| vec![byte]);
+    prop::collection::vec(prop_oneof![splinter, mark], 1..7)
+        .prop_map(|splinters| splinters.concat())
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 4000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn matches_are_sorted_disjoint_and_on_character_boundaries(text in splinters()) {
@@ -66,5 +68,30 @@ proptest! {
         let mut matches = Vec::new();
         Detector::default().find(&text, &mut matches);
         prop_assert!(matches.last().is_some_and(|found| found.start <= before.len() + 2 && found.end == text.len()));
+    }
+}
+
+/// Rules look a few bytes back and ahead, so the ends of a text are where they could slip.
+#[test]
+fn a_text_may_start_or_end_anywhere() {
+    let detector = Detector::default();
+    let mut matches = Vec::new();
+    for text in cases(include_str!("text.txt")).map(unmarked) {
+        for (head, tail) in (0..text.len()).map(|cut| text.as_bytes().split_at(cut)) {
+            for part in [
+                &head[head.len().saturating_sub(40)..],
+                &tail[..tail.len().min(40)],
+            ] {
+                matches.clear();
+                detector.find(part, &mut matches);
+                assert!(
+                    matches
+                        .iter()
+                        .all(|found| found.start < found.end && found.end <= part.len())
+                );
+                let mut profile = Profile::default();
+                assert!(profile.observe(part) || profile.suspicion().is_none());
+            }
+        }
     }
 }

@@ -25,11 +25,19 @@ const REACH: usize = 72;
 
 thread_local! {
     static CUES: Memo<Cue> = const { Memo::new() };
+    static TRAILING_CUES: Memo<Option<Kind>> = const { Memo::new() };
 }
 
 #[inline]
 pub fn before(text: &[u8], start: usize) -> Cue {
-    let from = text.skip_back(start, REACH, |byte| {
+    // A label may stand on the line above its value.
+    let line = text.skip_back(start, 8, |byte| byte.is_ascii_whitespace());
+    let end = if text.before(line) == b':' {
+        line
+    } else {
+        start
+    };
+    let from = text.skip_back(end, REACH, |byte| {
         !byte.is_ascii_digit() && !is_any(byte, b"\n@;|]")
     });
     if start - from < 3 {
@@ -55,7 +63,7 @@ fn read(window: &[u8]) -> Cue {
     let mut distance = 0;
     // The fact about something that the candidate seems to be, and whether it stands right beside it.
     let mut fact = None;
-    let mut is_adjacent = true;
+    let mut is_adjacent = !window.trim_ascii_end().ends_with(b",");
     for &role in terms.iter().rev() {
         if let Some((fact, is_adjacent)) = fact.take() {
             let is_part = |kind: Kind| {
@@ -133,6 +141,18 @@ pub fn after(text: &[u8], end: usize) -> Option<Kind> {
         || is_any(near.at(window.len()), b":=@")
     {
         return None;
+    }
+    TRAILING_CUES.with(|memo| memo.get(window, read_after))
+}
+
+fn read_after(window: &[u8]) -> Option<Kind> {
+    let word = window.word_after(0, b" -(").map(|word| &window[word]);
+    if word.is_some_and(|word| {
+        [&b"office"[..], b"home", b"work"]
+            .iter()
+            .any(|line| line.eq_ignore_ascii_case(word))
+    }) {
+        return Some(Kind::Phone);
     }
     match Terms::of(window)
         .iter()

@@ -141,12 +141,28 @@ fn value(
     let value = &text[span.clone()];
     let is_expression =
         is_any(text.at(span.end), b"([") || secret::is_code(value) || is_variable(key, value);
-    let is_bare_variable = is_assignment
-        && is_spaced
-        && value
-            .iter()
-            .all(|&byte| byte.is_ascii_lowercase() || byte == b'_');
-    (!span.is_empty() && !is_expression && !is_bare_variable).then_some(span)
+    let is_source = match (is_assignment, is_spaced) {
+        (true, true) => is_identifier(value),
+        // `zip:amd64` is a package, and `session:token:12` a key in a cache.
+        (false, false) => {
+            text[separator.start] == b':'
+                && (finding.is_tentative()
+                    || finding.kind == Kind::Address
+                    || value.contains(&b':'))
+        }
+        _ => false,
+    };
+    (!span.is_empty() && !is_expression && !is_source).then_some(span)
+}
+
+/// Whether the right side of a spaced `=` opens as code does: `pw`, `file_size`, `base64.encode(`.
+fn is_identifier(value: &[u8]) -> bool {
+    let end = value.skip(0, |byte| byte.is_ascii_lowercase() || is_any(byte, b"_."));
+    let call = value.skip(0, |byte| {
+        byte.is_ascii_alphanumeric() || is_any(byte, b"_.")
+    });
+    let is_joined = value[..end].iter().any(|&byte| is_any(byte, b"_."));
+    value.at(call) == b'(' || (end > 0 && end == call && (is_joined || end < 6))
 }
 
 /// Up to the closing quote, or to the end of a line that was cut short.
@@ -192,7 +208,7 @@ fn secret_word(text: &[u8], key: &[u8], start: usize, is_tight: bool) -> Option<
         end += 1;
     }
     let end = text[..end].skip_back(end, 3, |byte| {
-        is_any(byte, b")}]") && !text[start..end].iter().any(|&byte| is_any(byte, b"({["))
+        is_any(byte, b")}]:") && !text[start..end].iter().any(|&byte| is_any(byte, b"({["))
     });
     let value = text.get(start..end)?;
     // "password: authentication failed" is a sentence, and `password: Secret` a declaration.
@@ -265,7 +281,7 @@ fn phrase(text: &[u8], start: usize, kind: Kind, is_tight: bool) -> Option<Range
                 || value[..first_word.len()].digit_count() > 0;
             (is_alone && shape::fits(kind, &text[first_word.clone()])).then_some(first_word)
         }
-        Kind::Address => (value.digit_count() > 0
+        Kind::Address => ((value.digit_count() > 0 && value.len() >= 4)
             || value.letters().any(is_unspaced)
             || person::leading_name(value) == Some(value.len()))
         .then_some(start..end),
@@ -306,13 +322,14 @@ fn is_variable(key: &[u8], value: &[u8]) -> bool {
     let is_identifier = value
         .iter()
         .all(|&byte| byte.is_ascii_alphabetic() || is_any(byte, b"_."));
-    let Some(split) = value.len().checked_sub(last_word.len()) else {
+    let Some(split) = value
+        .len()
+        .checked_sub(last_word.len())
+        .filter(|_| !last_word.is_empty())
+    else {
         return false;
     };
     let is_whole_word =
         split == 0 || is_any(value[split - 1], b"_.") || value[split].is_ascii_uppercase();
-    is_identifier
-        && !last_word.is_empty()
-        && is_whole_word
-        && value[split..].eq_ignore_ascii_case(last_word)
+    is_identifier && is_whole_word && value[split..].eq_ignore_ascii_case(last_word)
 }

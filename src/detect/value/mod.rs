@@ -6,7 +6,8 @@
 //! but takes milliseconds to compile, and gate starts anew for every command.
 
 pub mod bank;
-mod cue;
+mod coordinates;
+pub mod cue;
 pub mod date;
 mod email;
 mod escapes;
@@ -242,6 +243,10 @@ impl Scan<'_> {
     #[inline]
     fn other_script(&mut self, index: usize) -> usize {
         let text = self.text;
+        // The other lowercase Cyrillic letters.
+        if text[index] == 0xd0 && text.at(index + 1) >= 0xb0 {
+            return index + 2;
+        }
         let (letter, next) = text.char_at(index);
         let found = if letter == '：' {
             labelled::after(text, index, next, self.custom)

@@ -127,9 +127,13 @@ fn is_public_v4(address: Ipv4Addr) -> bool {
 }
 
 fn is_public_v6(address: Ipv6Addr) -> bool {
+    let groups = address.segments();
+    let is_global = groups[0] >> 13 == 1;
+    // Test data has addresses outside that range too. Nothing else has eight wide groups.
+    let is_full = groups[0] < 0xfc00 && groups.iter().filter(|&&group| group > 0xff).count() >= 6;
     address
         .to_ipv4_mapped()
-        .map_or(address.segments()[0] >> 13 == 1, is_public_v4)
+        .map_or(is_global || is_full, is_public_v4)
 }
 
 /// The address in a value that may also have a port, a prefix length or brackets.

@@ -3,8 +3,10 @@
 //! A space may join two groups of one number or separate two numbers, so each prefix of a run
 //! that ends at a space is a candidate, the longest first.
 
+use std::ops::Range;
+
 use super::cue::{self, Cue};
-use super::{Evidence, bank, date, network, phone, street};
+use super::{Evidence, bank, coordinates, date, network, phone, street};
 use crate::detect::text::{Compact, DIGIT, LOWER, Text, is_any, is_digit, is_spaced_letter};
 use crate::detect::{Category, Finding, Kind, Match, ids, shape};
 
@@ -28,9 +30,8 @@ pub fn read(
     evidence: Evidence,
     previous: Option<&Match>,
 ) -> (Option<Match>, usize) {
-    // A cell that is one short number is by far the commonest case.
-    if start == 0 && end == text.len() && end < 13 && is_digit(text[0]) && is_digit(text[end - 1]) {
-        return (None, end);
+    if start == 0 && is_plain_number(text, end) {
+        return (None, text.len());
     }
     if let Some(date_end) = date::end(text, start, end) {
         return (
@@ -39,7 +40,8 @@ pub fn read(
         );
     }
     if text.at(end) == b'.' && end - start <= 3 && is_digit(text.at(end + 1)) {
-        let found = network::ipv4(text, start).or_else(|| coordinates(text, start, end, evidence));
+        let found =
+            network::ipv4(text, start).or_else(|| coordinates::pair(text, start, end, evidence));
         if found.is_some() {
             return (found, end);
         }
@@ -65,6 +67,18 @@ pub fn read(
     (found, if is_label { end } else { run.ends[0] })
 }
 
+/// Whether the whole text is an amount, or a number that is too short for a card: the commonest cells.
+#[inline]
+fn is_plain_number(text: &[u8], word_end: usize) -> bool {
+    let is_amount = text.at(word_end) == b'.'
+        && text.len() - word_end <= 8
+        && text.skip(word_end + 1, is_digit) == text.len();
+    let is_timestamp = text[0] == b'1' && word_end != 15 && word_end != 18;
+    (is_amount || (word_end == text.len() && (word_end < 13 || is_timestamp)))
+        && is_digit(text[0])
+        && is_digit(text[word_end - 1])
+}
+
 struct Run {
     /// Includes a `+` or `(` before the first group.
     start: usize,
@@ -72,6 +86,7 @@ struct Run {
     ends: [usize; MAX_GROUPS],
     count: usize,
     digits: usize,
+    has_bracket: bool,
 }
 
 impl Run {
@@ -89,15 +104,18 @@ impl Run {
             ends: [first_end; MAX_GROUPS],
             count: 0,
             digits: 0,
+            has_bracket: text[start..first].contains(&b'('),
         };
         let (mut group, mut end) = (first, first_end);
         for _ in 1..MAX_GROUPS {
             let next = next_group(text, end);
+            if next == end {
+                break;
+            }
             let (next_end, classes) =
                 text[..text.len().min(next + LONGEST_GROUP)].alphanumeric(next);
             let is_spaced = || text[end..next].contains(&b' ');
-            let joins = next > end
-                && classes != 0
+            let joins = classes != 0
                 && match (classes & LOWER != 0, classes & DIGIT != 0) {
                     (true, _) => {
                         has_lowercase_tail(text, next, next_end)
@@ -121,6 +139,7 @@ impl Run {
                 run.ends[run.count] = end;
                 run.count += 1;
             }
+            run.has_bracket |= text[next - 1] == b'(';
             run.digits += text[group..end].digit_count();
             (group, end) = (next, next_end);
         }
@@ -131,20 +150,23 @@ impl Run {
     }
 
     /// The spans that may be one number, longest first, with their brackets balanced.
-    fn candidates<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = (usize, usize)> + 'a {
+    fn candidates<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
         self.ends[..self.count].iter().rev().map(move |&end| {
             let written = &text[self.start..end];
+            if !self.has_bracket {
+                return self.start..end;
+            }
             match (
                 written.iter().rposition(|&byte| byte == b'('),
                 written.iter().rposition(|&byte| byte == b')'),
             ) {
-                (Some(0), None) => (self.start + 1, end),
+                (Some(0), None) => self.start + 1..end,
                 (Some(opening), closing)
                     if closing.is_none_or(|closing| closing < opening) && text.at(end) == b')' =>
                 {
-                    (self.start, end + 1)
+                    self.start..end + 1
                 }
-                _ => (self.start, end),
+                _ => self.start..end,
             }
         })
     }
@@ -165,64 +187,24 @@ impl Run {
             }
             (cue, _) => cue,
         };
-        // The tail of `ORD-2024-001234` or of a decimal fraction is not a number of its own.
-        let is_tail = is_any(text.before(self.start), b"-_.")
-            && text.before(self.start - 1).is_ascii_alphanumeric();
-        let follows_digits =
-            text.before(self.start) == b' ' && is_digit(text.before(self.start - 1));
-        let last = self.ends[self.count - 1];
-        let by_itself = |(start, end): (usize, usize)| {
-            let written = &text[start..end];
-            // Among other numbers, groups that spaces join may be a table's columns.
-            let is_crowded = (follows_digits || end < last)
-                && written.contains(&b' ')
-                && !written.contains(&b'(');
-            let is_doubted = is_crowded
-                || is_tail
-                || cue == Cue::Against
-                || (is_any(text.at(end), b"-_") && text.at(end + 1).is_ascii_alphanumeric());
-            let evidence = if is_doubted {
-                Evidence::Strong
-            } else {
-                evidence
-            };
-            let finding = if is_tail && !matches!(cue, Cue::Label(_)) {
-                bank::card(written, cue, evidence)
-                    .filter(|_| text.before(start) != b'.' && cue != Cue::Against)
-            } else {
-                phone::international(written)
-                    .or_else(|| bank::card(written, cue, evidence))
-                    .or_else(|| {
-                        ids::evident(written, evidence).filter(|_| cue != Cue::Label(Kind::Phone))
-                    })
-                    .or_else(|| phone::evident(written, evidence))
-            };
-            finding.map(|finding| Match::certain(start, end, finding))
+        let joiner = text.before(self.start);
+        let is_tail = is_any(joiner, b"-_.") && text.before(self.start - 1).is_ascii_alphanumeric();
+        let is_labelled = matches!(cue, Cue::Label(_));
+        if is_tail && !is_labelled && (joiner == b'.' || cue == Cue::Against) {
+            return None;
+        }
+        let setting = Setting {
+            text,
+            cue,
+            is_tail: is_tail && (joiner != b'.' || !is_labelled),
+            run_end: self.ends[self.count - 1],
         };
-        let by_cue = |(start, end): (usize, usize)| {
-            let written = &text[start..end];
-            let kind = match cue {
-                _ if cue::is_quantity(text, end) => return None,
-                Cue::Label(kind) if !is_tail && is_labelled(kind, written) => kind,
-                Cue::Label(kind) | Cue::Hint(kind) if passes_check(kind, written) => kind,
-                _ if phone::is_loosely_international(written) => Kind::Phone,
-                Cue::Against => return None,
-                _ if written.digit_count() < 7 || end < last => return None,
-                _ => cue::after(text, end).filter(|&kind| passes_check(kind, written))?,
-            };
-            Some(Match::certain(
-                start,
-                end,
-                Finding::new(kind, "beside its label"),
-            ))
+        let candidates = || {
+            self.candidates(text)
+                .filter(|span| span.len() >= 6 && !is_in_dump(text, span))
         };
-        let mut found = (self.candidates(text).find_map(by_itself)).or_else(|| {
-            if is_tail && text.before(self.start) == b'.' && !matches!(cue, Cue::Label(_)) {
-                None
-            } else {
-                self.candidates(text).find_map(by_cue)
-            }
-        })?;
+        let mut found = (candidates().find_map(|span| setting.by_itself(span, evidence)))
+            .or_else(|| candidates().find_map(|span| setting.by_cue(span)))?;
         // The label knows better than the shape which country's number this is.
         if let Cue::Label(kind) = cue
             && !matches!(found.finding.kind, Kind::CreditCard | Kind::Iban)
@@ -237,6 +219,83 @@ impl Run {
         }
         Some(found)
     }
+}
+
+/// What stands around a run.
+struct Setting<'a> {
+    text: &'a [u8],
+    cue: Cue,
+    /// The run ends a longer code, as in `ORD-2024-001234`.
+    is_tail: bool,
+    run_end: usize,
+}
+
+impl Setting<'_> {
+    /// A number that its own shape and check give away.
+    fn by_itself(&self, span: Range<usize>, evidence: Evidence) -> Option<Match> {
+        let Self { text, cue, .. } = *self;
+        let written = &text[span.clone()];
+        let follows_number =
+            text.before(span.start) == b' ' && text.before(span.start - 1).is_ascii_hexdigit() && {
+                let word = text.skip_back(span.start - 1, 4, |byte| byte.is_ascii_alphanumeric());
+                text[word..span.start].digit_count() > 0
+            };
+        // Among other numbers, groups that spaces join may be a table's columns.
+        let is_crowded = (follows_number || span.end < self.run_end)
+            && written.contains(&b' ')
+            && !written.contains(&b'(');
+        let is_head =
+            is_any(text.at(span.end), b"-_") && text.at(span.end + 1).is_ascii_alphanumeric();
+        let evidence = if is_crowded || is_head || self.is_tail || cue == Cue::Against {
+            Evidence::Strong
+        } else {
+            evidence
+        };
+        let mut finding = bank::card(written, cue, evidence);
+        if finding.is_none() && (!self.is_tail || matches!(cue, Cue::Label(_))) {
+            finding = phone::international(written, evidence)
+                .or_else(|| {
+                    ids::evident(written, evidence).filter(|_| cue != Cue::Label(Kind::Phone))
+                })
+                .or_else(|| phone::evident(written, evidence));
+        }
+        finding.map(|finding| Match::certain(span.start, span.end, finding))
+    }
+
+    /// A number that the words beside it give away.
+    fn by_cue(&self, span: Range<usize>) -> Option<Match> {
+        let written = &self.text[span.clone()];
+        let kind = match self.cue {
+            Cue::Label(kind) if !self.is_tail && is_labelled(kind, written) => kind,
+            Cue::Label(kind) | Cue::Hint(kind) if passes_check(kind, written) => kind,
+            _ if phone::is_loosely_international(written) => Kind::Phone,
+            Cue::Against => return None,
+            _ if span.end < self.run_end || self.is_tail => return None,
+            _ => cue::after(self.text, span.end).filter(|&kind| passes_check(kind, written))?,
+        };
+        let finding = Finding::new(kind, "beside its label");
+        (!cue::is_quantity(self.text, span.end))
+            .then(|| Match::certain(span.start, span.end, finding))
+    }
+}
+
+/// Whether groups of two or four digits have more of their width on both sides, as in a hex dump.
+fn is_in_dump(text: &[u8], span: &Range<usize>) -> bool {
+    let width = text.alphanumeric(span.start).0 - span.start;
+    if !matches!(width, 2 | 4) || text.at(span.start + width) != b' ' {
+        return false;
+    }
+    let is_hex = |byte: u8| byte.is_ascii_hexdigit();
+    let left = text.skip_back(span.start, 2, |byte| byte == b' ');
+    let left_width = left - text.skip_back(left, 9, is_hex);
+    let right = text[..text.len().min(span.end + 2)].skip(span.end, |byte| byte == b' ');
+    let right_width = text[..text.len().min(right + 5)].skip(right, is_hex) - right;
+    // The first group follows the offset, and the last one the end of the line or its text.
+    let is_last = is_any(text.at(right), b"\0\n|")
+        && left_width == width
+        && text.before(left - width) == b' '
+        && text.before(left - width - 1).is_ascii_hexdigit();
+    (left_width == width || left_width >= 6) && (right_width == width || is_last)
 }
 
 /// Where the group after `end` starts, past punctuation such as `-`, `) ` or ` / `.
@@ -283,10 +342,10 @@ fn passes_check(kind: Kind, written: &[u8]) -> bool {
         Kind::Phone => phone::is_convincing(written),
         Kind::CreditCard => shape::fits(kind, written) && ids::luhn(&Compact::new(written)),
         // People say "tax number" and "id" for whichever number their country has.
-        Kind::Ssn | Kind::NationalId | Kind::TaxId => [Kind::Ssn, Kind::NationalId, Kind::TaxId]
-            .into_iter()
-            .any(|kind| ids::is_valid(kind, written)),
-        Kind::Health | Kind::ResidentId => ids::is_valid(kind, written),
+        Kind::Ssn | Kind::NationalId | Kind::TaxId => {
+            ids::is_valid(&[Kind::Ssn, Kind::NationalId, Kind::TaxId], written)
+        }
+        Kind::Health | Kind::ResidentId => ids::is_valid(&[kind], written),
         Kind::Passport | Kind::License => {
             written.len() <= 16 && written[0].is_ascii_uppercase() && shape::is_id_like(written)
         }
@@ -325,36 +384,4 @@ fn short_number(text: &[u8], start: usize, run: &Run, evidence: Evidence) -> Opt
     };
     (is_one && !cue::is_quantity(text, end))
         .then(|| Match::certain(start, end, Finding::new(kind, "beside its label")))
-}
-
-/// `37.7749, -122.4194`: a pair with four to eight decimals, and no third number as a vector would have.
-fn coordinates(text: &[u8], start: usize, point: usize, evidence: Evidence) -> Option<Match> {
-    let degrees = |start: usize, limit: u64| {
-        let point = text.skip(start, is_digit);
-        let end = text[..text.len().min(point + 16)].skip(point + 1, is_digit);
-        let whole = crate::detect::text::number(&text[start..point]);
-        (point - start <= 3
-            && whole < limit
-            && text.at(point) == b'.'
-            && (5..=9).contains(&(end - point)))
-        .then_some((whole, end))
-    };
-    if !is_digit(text.at(point + 4)) || evidence == Evidence::Strong {
-        return None;
-    }
-    let (latitude, middle) = degrees(start, 90)?;
-    let second = middle
-        + [&b", -"[..], b", ", b",-", b","]
-            .iter()
-            .find(|gap| text.has_at(middle, gap))?
-            .len();
-    let (longitude, end) = degrees(second, 180)?;
-    let start = start - usize::from(text.before(start) == b'-');
-    let is_gap = |byte| is_any(byte, b", -");
-    let is_listed = (text.at(end) == b',' && is_digit(text.at(text.skip(end, is_gap)))) || {
-        let earlier = text.skip_back(start, 3, is_gap);
-        text.at(earlier) == b',' && is_digit(text.before(earlier))
-    };
-    (latitude > 0 && latitude + longitude > 12 && !is_listed)
-        .then(|| Match::certain(start, end, Finding::new(Kind::Gps, "coordinates")))
 }

@@ -33,6 +33,7 @@ struct Word {
     end: usize,
     traits: Traits,
     is_initial: bool,
+    has_stop: bool,
     is_capitals: bool,
 }
 
@@ -62,6 +63,7 @@ impl Word {
             return None;
         }
         let is_initial = end == second;
+        let has_stop = is_initial && text.at(end) == b'.';
         let is_capitals = !is_initial && is_capital(text.char_before(end).0);
         let traits = if is_initial {
             Traits::default()
@@ -69,7 +71,8 @@ impl Word {
             traits
         };
         Some(Self {
-            end: end + usize::from(is_initial && text.at(end) == b'.'),
+            end: end + usize::from(has_stop),
+            has_stop,
             traits,
             is_initial,
             is_capitals,
@@ -105,39 +108,22 @@ impl Word {
 
 /// A word's traits, or for an unlisted one what its ending suggests.
 fn traits_of(word: &[u8]) -> Traits {
-    const SURNAME_ENDINGS: &str = "ов ев ёв ова ева ёва овой евой ову еву овым евым ин ина ын ский ская цкий цкая ского ской ський ська енко чук юк ук ян дзе швили вич вна вича вны вичу вне вичем вной ична \
-        ov ova ev eva enko ski ska sky cki cka wicz czyk vic vich vić ová escu oglu oğlu poulos sson dottir dóttir shvili dze mann berg stein";
-    const ORDINARY_ENDINGS: &str = "tion sion ment ness ing ity ware ology ics ism able ible ive ous ful less ship ance ence ize ized ated ary ory ally ure script base \
-        ung keit heit schaft ción dad ção ция ние ния ство ость";
     let traits = Traits::of(word);
     if !traits.is_empty() || word.len() < 5 {
         return traits;
     }
-    let has_ending = |endings: &str| {
-        endings
-            .split_ascii_whitespace()
-            .any(|ending| word.len() > ending.len() + 2 && word.ends_with(ending.as_bytes()))
-    };
     let (last, stem) = word.char_before(word.len());
-    let shorter = Traits::of(&word[..stem]);
-    // An English plural, or a given name in another case than the nominative.
-    if last == 's' && shorter.has(ORDINARY) && !shorter.has(GIVEN | SURNAME) {
-        ORDINARY
-    } else if matches!(last, 'а'..='я') && shorter.has(GIVEN) && !shorter.has(ORDINARY) {
-        GIVEN
-            | if has_ending(SURNAME_ENDINGS) {
-                SURNAME
-            } else {
-                GIVEN
-            }
-    } else if has_ending(SURNAME_ENDINGS) {
-        SURNAME
-    } else if has_ending(ORDINARY_ENDINGS)
-        || word[3..].iter().any(u8::is_ascii_uppercase) && word[1].is_ascii_lowercase()
-    {
-        ORDINARY
-    } else {
-        traits
+    let shorter = || Traits::of(&word[..stem]).only(ORDINARY | GIVEN | SURNAME);
+    let ending = Traits::of_ending(word).only(ORDINARY | SURNAME);
+    let is_camel_case = word[1].is_ascii_lowercase()
+        && word[3..].iter().any(u8::is_ascii_uppercase)
+        && !word.starts_with(b"Mac");
+    match last {
+        _ if is_camel_case => ORDINARY,
+        // An English plural, and a given name in another case than the nominative.
+        's' if shorter() == ORDINARY => ORDINARY,
+        'а'..='я' if shorter() == GIVEN => GIVEN | ending,
+        _ => ending,
     }
 }
 
@@ -171,7 +157,7 @@ impl Run {
         while run.count < MAX_WORDS {
             let last = run.words[run.count - 1];
             let next = last.end + usize::from(text.at(last.end) == b' ');
-            if next == last.end && !(last.is_initial && text.before(next) == b'.') {
+            if next == last.end && !last.has_stop {
                 break;
             }
             let Some(word) = Word::at(text, past_particles(text, next)) else {
@@ -188,14 +174,14 @@ impl Run {
     }
 
     /// The leading words that could be parts of a name, without a last initial that has no full stop.
-    fn name(&self, text: &[u8]) -> &[Word] {
+    fn name(&self) -> &[Word] {
         let is_part = |word: &&Word| {
             word.is_initial || word.traits.has(PARTICLE) || word.as_either() > Weight::None
         };
         let mut name = &self.words[..1 + self.words()[1..].iter().take_while(is_part).count()];
         while let [rest @ .., last] = name
             && !rest.is_empty()
-            && ((last.is_initial && text.before(last.end) != b'.')
+            && ((last.is_initial && !last.has_stop)
                 || (last.traits.has(ORGANISATION | MONTH)
                     && !last.traits.has(COMMON_SURNAME | COMMON_GIVEN)))
         {
@@ -228,7 +214,14 @@ enum Likelihood {
 fn likelihood(name: &[Word]) -> Likelihood {
     use Weight::{Clear, Faint, Shared, Unlisted};
     let mut full = name.iter().filter(|word| !word.is_initial);
-    let has_initial = name.iter().any(|word| word.is_initial);
+    // A bare capital at the start is as likely to be "A" or "I".
+    let has_initial = name
+        .iter()
+        .enumerate()
+        .any(|(index, word)| word.is_initial && (index > 0 || word.has_stop));
+    if (name[0].is_initial && !has_initial) || full.clone().count() > 4 {
+        return Likelihood::None;
+    }
     let (Some(first), last) = (full.next(), full.clone().next_back()) else {
         return Likelihood::None;
     };
@@ -238,6 +231,7 @@ fn likelihood(name: &[Word]) -> Likelihood {
             (_, Clear) | (Clear, _) if has_initial => Likelihood::Probable,
             (_, Shared | Unlisted) if has_initial => Likelihood::Possible,
             (Clear, _) if first.traits.has(COMMON_GIVEN) => Likelihood::Likely,
+            (_, Clear) if first.traits.has(COMMON_SURNAME) => Likelihood::Likely,
             (Clear | Shared, _) | (_, Clear) => Likelihood::Possible,
             _ => Likelihood::None,
         };
@@ -249,13 +243,16 @@ fn likelihood(name: &[Word]) -> Likelihood {
     match (first.as_given(), surname) {
         (Clear, Clear) => Likelihood::Certain,
         _ if is_reversed => Likelihood::Certain,
-        (Clear, Shared) | (Shared, Clear) if first.is_capitals => Likelihood::Probable,
-        _ if first.is_capitals => Likelihood::None,
-        (Clear, Shared | Unlisted) | (Shared, Clear | Shared) => Likelihood::Probable,
-        (Clear | Shared, Faint | Unlisted) | (Unlisted, Clear) if has_initial => {
+        (Clear, Shared) | (Shared, Clear) if last.is_capitals => Likelihood::Probable,
+        _ if first.is_capitals || last.is_capitals => Likelihood::None,
+        (Clear, Shared) | (Shared, Clear | Shared) => Likelihood::Probable,
+        (Clear, Unlisted) if first.traits.has(COMMON_GIVEN) => Likelihood::Probable,
+        (Clear | Shared, Faint | Unlisted) | (Unlisted, Clear | Unlisted) if has_initial => {
             Likelihood::Probable
         }
-        (Clear, Faint) | (Shared, Unlisted) | (Unlisted | Faint, Clear) => Likelihood::Likely,
+        (Clear, Faint | Unlisted) | (Shared, Unlisted) | (Unlisted | Faint, Clear) => {
+            Likelihood::Likely
+        }
         (Unlisted, Unlisted) if last.as_given() == Clear => Likelihood::Likely,
         (Unlisted, Unlisted | Shared) | (Shared, Faint) => Likelihood::Possible,
         _ => Likelihood::None,
@@ -294,7 +291,7 @@ pub fn at(text: &[u8], start: usize) -> Option<Match> {
         return None;
     }
     let run = Run::starting(text, first);
-    let name = run.name(text);
+    let name = run.name();
     let end = name.last()?.end;
     let is_code = is_any(text.at(end), b"(=/\\")
         || (is_any(text.at(end), b".:-")
@@ -308,6 +305,14 @@ pub fn at(text: &[u8], start: usize) -> Option<Match> {
 }
 
 fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option<&'static str> {
+    let likelihood = likelihood(name);
+    // A cell that is one title or product has no words around it to consult.
+    if span.start == 0
+        && likelihood < Likelihood::Probable
+        && run.words[run.count - 1].end == text.len()
+    {
+        return None;
+    }
     let previous = text.word_before(span.start, b" .,:");
     let before = Traits::ending_at(text, span.start, b" .,:");
     let is_sentence_start = previous.as_ref().is_none_or(|word| text[word.end] == b'.');
@@ -317,6 +322,7 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
     let is_title = previous.as_ref().is_some_and(|word| {
         !is_any(text[word.end], b",:")
             && (text[word.end] != b'.' || word.len() <= 4)
+            && (word.len() > 1 || text.before(word.start) <= b' ' && weight > Weight::Faint)
             && (is_capital(text.char_at(word.start).0)
                 || weight >= Weight::Shared
                 || !text[word.start].is_ascii())
@@ -328,7 +334,6 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
         return None;
     }
     let runs_on = run.count > name.len() && !run.words[name.len()].is_initial;
-    let likelihood = likelihood(name);
     if before.has(INTRODUCTION)
         && !is_sentence_start
         && !runs_on
@@ -349,10 +354,17 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
         && previous.as_ref().is_some_and(|word| {
             text[word.end] == b' ' && text.word_before(word.start, b" ").is_some()
         });
-    let is_in_sentence = (is_lowercase(&previous) || is_lowercase(&next) || before.has(HINT))
-        && !runs_on
+    // In "Mary, Ariana and Teresa" and "Amy: see you then", the lowercase words are further off.
+    let is_listed = || {
+        is_any(text.at(span.end), b",:")
+            && text[span.end..].windows(3).take(60).any(|bytes| {
+                bytes[0] == b' ' && bytes[1].is_ascii_lowercase() && bytes[2].is_ascii_lowercase()
+            })
+    };
+    let is_in_sentence = !runs_on
         && !continues
-        && !before.has(ARTICLE);
+        && !before.has(ARTICLE)
+        && (is_lowercase(&previous) || is_lowercase(&next) || before.has(HINT) || is_listed());
     let has_address = text.has_at(span.end, b" <")
         && text[span.end..]
             .iter()

@@ -7,15 +7,28 @@ use crate::detect::text::{Compact, Text, has_shape, is_any, is_digit, number};
 use crate::detect::{Finding, Kind};
 
 /// National forms that no other number has.
-const DISTINCT_FORMS: &str = "(999) 999-9999|(999)999-9999|(999) 999 9999|(999)9999999|(999) 9999999|(999)-999-9999|(999) 999.9999|\
-    9 (999) 999-9999|9(999)999-9999|9-999-999-9999|9 (999) 999-99-99|9(999)999-99-99|9-999-999-99-99|9 (999) 999 99 99|(999) 999-99-99|\
-    (99) 99999-9999|(99) 9999-9999|(99) 9 9999-9999|(99)99999-9999|(99) 9999 9999";
+#[rustfmt::skip]
+const DISTINCT_FORMS: &[&str] = &[
+    "(999) 999-9999", "(999)999-9999", "(999) 999 9999", "(999)9999999", "(999) 9999999",
+    "(999)-999-9999", "(999) 999.9999", "9 (999) 999-9999", "9(999)999-9999", "9-999-999-9999",
+    "9 (999) 999-99-99", "9(999)999-99-99", "9-999-999-99-99", "9 (999) 999 99 99",
+    "(999) 999-99-99", "(99) 99999-9999", "(99) 9999-9999", "(99) 9 9999-9999", "(99)99999-9999",
+    "(99) 9999 9999",
+];
 /// National forms that a part number or a row of figures may have too.
-const LOOSE_FORMS: &str = "999-999-9999|999.999.9999|999 999 9999|999 999-9999|999/999-9999|9.999.999.9999|9 999 999 9999|\
-    9 999 999-99-99|9 999 999 99 99|999 999-99-99|99 99999-9999";
+#[rustfmt::skip]
+const LOOSE_FORMS: &[&str] = &[
+    "999-999-9999", "999.999.9999", "999 999 9999", "999 999-9999", "999/999-9999",
+    "9.999.999.9999", "9 999 999 9999", "9 999 999-99-99", "9 999 999 99 99", "999 999-99-99",
+    "99 99999-9999",
+];
 
 /// A number that opens with `+` or `00` and has the length that its country uses.
-pub fn international(written: &[u8]) -> Option<Finding> {
+#[inline]
+pub fn international(written: &[u8], evidence: Evidence) -> Option<Finding> {
+    if written[0] == b'0' && evidence == Evidence::Strong {
+        return None;
+    }
     let digits = international_digits(written)?;
     let (code, lengths) = calling_code(digits.as_ref())?;
     let national = &digits[code..];
@@ -43,7 +56,10 @@ fn international_digits(written: &[u8]) -> Option<Compact> {
     let rest = match written {
         [b'+', rest @ ..] | [b'(', b'+', rest @ ..] => rest,
         [b'0', b'0', rest @ ..]
-            if group_count(rest) >= 3 && !is_hex_dump(written) && written.digit_count() >= 11 =>
+            if rest.skip(0, is_digit) <= 3
+                && group_count(rest) >= 3
+                && !is_hex_dump(written)
+                && written.digit_count() >= 11 =>
         {
             rest
         }
@@ -94,17 +110,15 @@ fn national_lengths(code: u64) -> Option<RangeInclusive<usize>> {
 
 /// A national number whose punctuation alone says that it is a phone.
 pub fn evident(written: &[u8], evidence: Evidence) -> Option<Finding> {
+    if written.len() < 10 || written[0] > b'9' {
+        return None;
+    }
     let written = without_extension(written);
     let digits = written.digit_count();
     if !(9..=12).contains(&digits) || digits == written.len() || !is_punctuated_digits(written) {
         return None;
     }
-    let has_form = |forms: &str| {
-        forms
-            .as_bytes()
-            .split(|&byte| byte == b'|')
-            .any(|form| has_shape(written, form))
-    };
+    let has_form = |forms: &[&str]| forms.iter().any(|form| has_shape(written, form.as_bytes()));
     let is_bracketed =
         matches!(written, [b'(', b'0', b'1'..=b'9', ..]) && has_trunk_prefix(written);
     let is_chinese_mobile = matches!(

@@ -13,10 +13,6 @@ use crate::detect::{Finding, Kind, Match};
 /// A street's name has at most this many words, its kind included.
 const MAX_WORDS: usize = 6;
 
-/// Kinds of street that German, Dutch and the Nordic languages join to the name.
-const ENDINGS: &str = "straße strasse str weg gasse platz allee ring damm ufer steig pfad straat laan plein gracht kade dijk singel dreef steeg \
-    gatan vägen gränd stigen torget gata gaten veien vegen vej gade stræde katu tie kuja polku";
-
 /// The address whose house number is `start..end`.
 #[inline]
 pub fn around(text: &[u8], start: usize, end: usize) -> Option<Match> {
@@ -179,16 +175,11 @@ fn number_last(text: &[u8], start: usize, end: usize) -> Option<Range<usize>> {
         if !has_capital && traits.has(STREET_CLOSING) && follows_capital {
             return Some(name_before(text, word.start)..end);
         }
-        let has_ending = || {
-            ENDINGS.split_ascii_whitespace().any(|ending| {
-                word.len() > ending.len() + 2 && text[word.clone()].ends_with(ending.as_bytes())
-            })
-        };
+        // German, Dutch and the Nordic languages join the kind of street to its name.
         if position == 0
             && is_capitalised
             && traits.is_empty()
-            && has_ending()
-            && !is_english_ending(&text[word.clone()])
+            && Traits::of_ending(&text[word.clone()]).has(STREET_CLOSING)
         {
             return Some(name_before(text, word.end)..end);
         }
@@ -207,24 +198,6 @@ fn number_last(text: &[u8], start: usize, end: usize) -> Option<Range<usize>> {
         word = earlier?;
     }
     None
-}
-
-/// `-ring` and `-tie` end English words too.
-fn is_english_ending(word: &[u8]) -> bool {
-    [
-        &b"ering"[..],
-        b"oring",
-        b"uring",
-        b"tring",
-        b"aring",
-        b"iring",
-        b"pring",
-        b"ttie",
-        b"gade",
-    ]
-    .iter()
-    .any(|ending| word.ends_with(ending))
-        && !word.ends_with(b"sgade")
 }
 
 /// The start of the capitalised words, joined by hyphens or one space, that end at `index`.
@@ -246,9 +219,10 @@ fn name_before(text: &[u8], index: usize) -> usize {
     start
 }
 
+/// A number that is part of an address whatever stands around it.
 #[inline]
 fn post_box(text: &[u8], start: usize, end: usize) -> Option<Range<usize>> {
-    if !is_any(text.before(start.saturating_sub(1)), b"xXhs") {
+    if !is_any(text.before(start.saturating_sub(1)), b"xXhst.") {
         return None;
     }
     let labels = [
@@ -260,6 +234,9 @@ fn post_box(text: &[u8], start: usize, end: usize) -> Option<Range<usize>> {
         "Post Office Box ",
         "Postfach ",
         "Postbus ",
+        "Apt. ",
+        "Apt ",
+        "Apartment ",
     ];
     labels
         .iter()
@@ -288,8 +265,9 @@ fn with_units_before(text: &[u8], start: usize) -> usize {
 /// Takes in the units after an address, and its town if a postcode stands beside that.
 fn with_tail(text: &[u8], mut end: usize) -> usize {
     let near = &text[..text.len().min(end + 120)];
-    let past_gap =
-        |index: usize| near[..near.len().min(index + 3)].skip(index, |byte| is_any(byte, b" ,.:"));
+    let past_gap = |index: usize| {
+        near[..near.len().min(index + 6)].skip(index, |byte| is_any(byte, b" ,.:\r\n"))
+    };
     let number_end = |index: usize| {
         let end = near.skip(index, |byte| {
             byte.is_ascii_alphanumeric() || is_any(byte, b"/-")
@@ -314,7 +292,7 @@ fn with_tail(text: &[u8], mut end: usize) -> usize {
     }
     let mut index = end;
     for _ in 0..MAX_WORDS {
-        if !is_any(near.at(index), b", ") && !near.has_at(index, b".,") {
+        if !is_any(near.at(index), b", \r\n") && !near.has_at(index, b".,") {
             break;
         }
         let start = past_gap(index);
