@@ -10,7 +10,7 @@ use super::report::{printable, to_stderr};
 use super::{Failure, Outcome};
 use crate::config::Policy;
 use crate::harness::Protection;
-use crate::process::{self, Descriptor, Input, Role};
+use crate::process::{self, Descriptor, Input, Preview, Role};
 use crate::redact::{self, Plan, Redactor, Stream, Summary};
 
 /// One output's way through the pipeline.
@@ -55,9 +55,12 @@ impl<'a> Filtering<'a> {
     }
 
     /// Runs a command, and gives its exit status.
-    pub fn command(&self, command: Command, pipe: Option<Command>) -> Outcome {
+    pub fn command(&self, mut command: Command, pipe: Option<Command>, stdin: Preview) -> Outcome {
         match process::split(Input::Command)? {
-            Role::Supervisor(supervisor) => Ok(supervisor.run(command, pipe)?.into()),
+            Role::Supervisor(supervisor) => {
+                stdin.pass_to(&mut command).map_err(process::Error::from)?;
+                Ok(supervisor.run(command, pipe)?.into())
+            }
             Role::Filter(filter) => self.conclude(filter.run(&self.redactor)),
         }
     }

@@ -11,7 +11,7 @@ use super::filtered::{Filtering, replace_process};
 use super::{Failure, Outcome, print};
 use crate::config::Policy;
 use crate::harness::{Protection, Site, Wrapper, redeem_ticket};
-use crate::process::Descriptor;
+use crate::process::{Descriptor, Preview};
 
 /// The first line of a piped line's output is its shell's process id, in this many digits.
 const ID_DIGITS: usize = 10;
@@ -41,7 +41,7 @@ pub fn run_wrapped(wrapper: &Wrapper) -> Outcome {
         None => None,
     };
     match protection {
-        Some(it) => Filtering::of_line(&it).command(wrapper.command(), None),
+        Some(it) => Filtering::of_line(&it).command(wrapper.command(), None, Preview::default()),
         None => Err(replace_process(wrapper.command())),
     }
 }
@@ -57,7 +57,7 @@ pub fn run(text: &str, verbose: bool) -> Outcome {
     let protection = Protection::of(text, &directory(), policy)?;
     Filtering::of_line(&protection)
         .verbose(verbose)
-        .command(shell, None)
+        .command(shell, None, Preview::default())
 }
 
 /// `gate run-allowed`, which Codex runs outside its sandbox.

@@ -10,6 +10,7 @@ mod init;
 mod line;
 mod mcp;
 mod notices;
+mod planning;
 mod report;
 mod run;
 mod servers;

@@ -1,5 +1,6 @@
 //! `gate run`: filters a command's output, or stdin.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -7,10 +8,11 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use super::filtered::{self, Filtering};
-use super::{Failure, Outcome, load_policy};
+use super::{Failure, Outcome, load_policy, planning};
 use crate::config::ToolConfig;
 use crate::process::Descriptor;
 use crate::redact::Plan;
+use crate::shell::{Line, Setting};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -40,11 +42,28 @@ pub fn run(arguments: Arguments) -> Outcome {
             None => copy_stdin(),
         };
     }
-    let plan = Plan::new(&arguments.sql, None, &policy)?;
-    let filtering = Filtering::new(&policy, &plan).verbose(arguments.verbose);
     let Some(mut invocation) = invocation else {
-        return filtering.stdin();
+        let plan = Plan::new(&arguments.sql, None, &policy)?;
+        return Filtering::new(&policy, &plan)
+            .verbose(arguments.verbose)
+            .stdin();
     };
+    let directory = env::current_dir().unwrap_or_default();
+    let words: Vec<_> = arguments
+        .command
+        .iter()
+        .map(|word| word.to_string_lossy())
+        .collect();
+    // `env` reads the leading `NAME=VALUE` words as gate does.
+    let words = [&["env".into()], &words[..]].concat();
+    let mut sql = Line::of_arguments(&words, Setting::new(&policy.tools, &directory)).sql();
+    for given in arguments.sql {
+        if !sql.scripts.contains(&given) {
+            sql.scripts.push(given);
+        }
+    }
+    let (plan, stdin) = planning::plan(sql, &directory, &policy)?;
+    let filtering = Filtering::new(&policy, &plan).verbose(arguments.verbose);
     let tool = policy.tools.get(invocation.name());
     if let Some(tool) = tool {
         invocation.adapt(tool);
@@ -55,7 +74,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         shell.arg("-c").arg(pipe);
         shell
     });
-    filtering.command(invocation.command(), pipe)
+    filtering.command(invocation.command(), pipe, stdin)
 }
 
 fn copy_stdin() -> Outcome {

@@ -123,8 +123,12 @@ impl Protection {
         }
         let handles_rows = line.has_database_client() || earlier_sql.is_some();
         sql.scripts.extend(earlier_sql.into_iter().flatten());
+        let mut plan = Plan::new(&sql.scripts, sql.dialect, &policy)?;
+        if sql.is_cut_short {
+            plan = plan.with_unseen_sql(&policy)?;
+        }
         Ok(Self {
-            plan: Plan::new(&sql.scripts, sql.dialect, &policy)?,
+            plan,
             line,
             policy,
             sql,

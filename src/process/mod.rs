@@ -6,6 +6,7 @@
 
 mod descriptor;
 mod filter;
+mod preview;
 mod system;
 
 use std::fs::File;
@@ -25,6 +26,7 @@ use crate::redact::Source;
 
 pub use descriptor::Descriptor;
 pub use filter::Filter;
+pub use preview::Preview;
 
 /// Why a command did not run to its end.
 #[derive(Debug, thiserror::Error)]

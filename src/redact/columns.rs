@@ -512,6 +512,7 @@ impl<'a> Columns<'a> {
             .iter()
             .flat_map(|result| &result.columns)
             .any(|column| is_called(column, name))
+            || self.plan.has_key(name)
     }
 
     /// The class of a word that may be a label, with no context.

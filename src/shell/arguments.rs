@@ -1,6 +1,6 @@
 //! Finds the SQL, and the files to be written, among a client's arguments.
 
-use super::clients::{Client, Operands, listed};
+use super::clients::{Client, Operands, QUESTIONS, listed};
 use crate::config::ToolConfig;
 use crate::sql::starts_like_sql;
 
@@ -35,7 +35,9 @@ pub fn read<'a>(
     let takes_value =
         |option: &str| own_option == Some(option) || lists.iter().any(|list| has(list, option));
     let mut given = Vec::new();
-    let mut reads_stdin = client.reads_stdin;
+    let runs_sql = |word: &String| word == client.subcommand;
+    let mut reads_stdin =
+        client.reads_stdin && (client.subcommand.is_empty() || arguments.iter().any(runs_sql));
     let mut operands = 0;
     let mut rest = arguments.iter().map(String::as_str);
     while let Some(argument) = rest.next() {
@@ -50,7 +52,8 @@ pub fn read<'a>(
                 _ => None,
             };
             operands += usize::from(!is_option);
-            reads_stdin &= operand.is_none();
+            let lists_databases = listed(client.names, "psql") && is_cluster_with(argument, 'l');
+            reads_stdin &= operand.is_none() && !listed(QUESTIONS, argument) && !lists_databases;
             given.extend(operand);
             continue;
         };
@@ -77,6 +80,11 @@ pub fn read<'a>(
     }
     given.extend(reads_stdin.then_some(Given::Stdin));
     given
+}
+
+fn is_cluster_with(argument: &str, letter: char) -> bool {
+    let letters = argument.strip_prefix('-').unwrap_or_default();
+    !letters.starts_with('-') && letters.contains(letter)
 }
 
 /// SQLite takes `--init` for `-init`.

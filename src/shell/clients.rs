@@ -27,7 +27,12 @@ pub struct Client {
     pub operands: Operands,
     /// With no SQL in its arguments, it reads SQL from standard input.
     pub reads_stdin: bool,
+    /// If it has subcommands, the one that does so.
+    pub subcommand: &'static str,
 }
+
+/// Options with which any client prints something and exits.
+pub const QUESTIONS: &str = "--version -version -V --help -help -? --list";
 
 /// What the arguments that are not options mean.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +59,7 @@ pub const OTHER: Client = Client {
     valued: "",
     operands: Operands::SqlAnywhere,
     reads_stdin: false,
+    subcommand: "",
 };
 
 const GETOPT: Client = Client {
@@ -77,6 +83,15 @@ const SQLITE: Client = Client {
     operands: Operands::SqlAfterDatabase,
     reads_stdin: true,
     ..OTHER
+};
+
+const SNOWFLAKE: Client = Client {
+    names: "snowsql",
+    dialect: Some(Dialect::Snowflake),
+    sql: "-q --query",
+    file: "-f --filename",
+    valued: "-a -c -d -D -h -o -r -s -u -w",
+    ..GETOPT
 };
 
 const CLIENTS: &[Client] = &[
@@ -166,16 +181,15 @@ const CLIENTS: &[Client] = &[
         operands: Operands::SqlAnywhere,
         ..GETOPT
     },
+    SNOWFLAKE,
     Client {
-        names: "snowsql snow",
-        dialect: Some(Dialect::Snowflake),
-        sql: "-q --query",
-        file: "-f --filename",
-        valued: "-a -c -d -D -h -o -r -s -u -w",
-        ..GETOPT
+        names: "snow",
+        subcommand: "sql",
+        ..SNOWFLAKE
     },
     Client {
         names: "bq",
+        subcommand: "query",
         dialect: Some(Dialect::Bigquery),
         reads_stdin: true,
         ..OTHER

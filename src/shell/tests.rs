@@ -243,7 +243,7 @@ fn only_a_client_without_sql_reads_the_lines_input() {
         reads,
     );
     all(
-        "psql -c 'SQL'\npg_dump\ncurl x\nsqlite3 a.db 'SQL'\npsql < a",
+        "psql -c 'SQL'\npsql -Atl\nmysql -V\nbq ls\npg_dump\ncurl x\nsqlite3 a.db 'SQL'\npsql < a",
         |line| !reads(line),
     );
 }

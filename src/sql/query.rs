@@ -222,12 +222,29 @@ impl Tracer {
                 return Some(Column::One(header, value));
             }
         }
-        let flow = self.expression(expression);
+        let flow = self.item(expression);
         (!self.lost).then(|| Column::One(Header::of(expression), flow))
     }
 
+    /// In `address AS status, status AS s`, the bare name is the table's column. Only where aliases
+    /// can be used further on is it worth fearing that one is merely repeated.
+    fn item(&mut self, expression: &Expr) -> Flow {
+        use Dialect::{Clickhouse, Databricks, Duckdb, Snowflake};
+        let reuses_aliases = matches!(
+            self.dialect,
+            Some(Clickhouse | Databricks | Duckdb | Snowflake)
+        );
+        if reuses_aliases || !matches!(expression, Expr::Identifier(_)) {
+            return self.expression(expression);
+        }
+        let aliases = std::mem::take(&mut self.scope().aliases);
+        let flow = self.expression(expression);
+        self.scope().aliases = aliases;
+        flow
+    }
+
     fn aliased(&mut self, expression: &Expr, alias: &str) -> Column {
-        let flow = self.expression(expression).called(alias);
+        let flow = self.item(expression).called(alias);
         self.scope().aliases.push((alias.into(), flow.clone()));
         Column::named(alias, flow)
     }

@@ -67,6 +67,7 @@ select min(a) x, string_agg(b, ',' order by c) filter (where d > 1) y from t ==>
 select lag(a) over (partition by b order by c) x, rank() over (order by a) y from t ==> x=t.a, y=
 select mode() within group (order by a) x, percentile_disc(0.5) within group (order by b) y from t ==> x=t.a, y=t.b
 select (a, b) x, row(a, b) y, array[a, b] z, (array_agg(a))[1] w from t ==> x=t.a+t.b, y=t.a+t.b, z=t.a+t.b, w=t.a
+select a as b, b as c from t ==> b=t.a, c=t.b
 select a from t where b = :'name' and c = :id and d = $1 ==> a=t.a
 ");
 }

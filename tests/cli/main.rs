@@ -10,4 +10,5 @@ mod lines;
 mod process;
 mod run;
 mod setup;
+mod sql;
 mod written;

@@ -5,6 +5,8 @@ mod support;
 
 mod agents;
 mod gateway;
+mod lineage;
+mod mariadb;
 mod psql;
 mod reports;
 mod rig;

@@ -89,6 +89,13 @@ impl Headers {
         raise(&mut self.keys, fold(name), class);
     }
 
+    pub fn has_key(&self, printed: &[u8]) -> bool {
+        !self.keys.is_empty()
+            && self
+                .keys
+                .contains_key(&fold(&String::from_utf8_lossy(printed)))
+    }
+
     pub fn class(
         &self,
         printed: &str,

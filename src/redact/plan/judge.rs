@@ -16,12 +16,21 @@ pub fn stricter(left: ColumnClass, right: ColumnClass) -> ColumnClass {
         ColumnClass::Allowed => 1,
         ColumnClass::Unknown => 2,
         ColumnClass::IfPerson(_) => 3,
-        ColumnClass::Personal(_) => 4,
+        ColumnClass::Personal(finding) if finding.is_tentative() => 4,
+        ColumnClass::Personal(_) => 5,
     };
     if rank(right) > rank(left) {
         right
     } else {
         left
+    }
+}
+
+/// The finding of a column that is personal whatever its values look like.
+pub fn sure(class: ColumnClass) -> Option<Finding> {
+    match class {
+        ColumnClass::Personal(finding) if !finding.is_tentative() => Some(finding),
+        _ => None,
     }
 }
 
@@ -48,7 +57,7 @@ impl Judge<'_> {
                 Origin::Document => (None, ColumnClass::Unknown, &mut class),
                 Origin::Literal(_) => continue,
             };
-            if let (ColumnClass::Personal(finding), Some(name)) = (own, name) {
+            if let (Some(finding), Some(name)) = (sure(own), name) {
                 self.first.get_or_insert(finding);
                 self.selected.insert(name.to_string());
             }
@@ -87,7 +96,10 @@ fn source(detector: &Detector, table: Option<&str>, path: &[Name]) -> ColumnClas
         // Any column may be there, unlabelled. Only a table of things is safe to show so.
         return match detector.column("name", &context) {
             ColumnClass::Harmless => ColumnClass::Unknown,
-            _ => ColumnClass::Personal(Finding::new(Kind::Name, "a row without its column names")),
+            _ => ColumnClass::Personal(Finding::new(
+                Kind::Unlabelled,
+                "a row without its column names",
+            )),
         };
     }
     let mut class = ColumnClass::Unknown;
@@ -103,17 +115,13 @@ fn source(detector: &Detector, table: Option<&str>, path: &[Name]) -> ColumnClas
 
 /// The first of `names` that reads as a personal column, alone or in any of the tables.
 pub fn first_personal<'a>(names: &'a Names, detector: &Detector) -> Option<(&'a str, Finding)> {
-    let personal = |class| match class {
-        ColumnClass::Personal(finding) => Some(finding),
-        _ => None,
-    };
     names.columns.iter().find_map(|name| {
         let finding = match detector.column(name, &[]) {
             ColumnClass::IfPerson(_) => {
                 let mut tables = names.tables.iter().take(MAX_CONTEXT_TABLES);
-                tables.find_map(|table| personal(detector.column(name, &[table])))
+                tables.find_map(|table| sure(detector.column(name, &[table])))
             }
-            class => personal(class),
+            class => sure(class),
         };
         Some((name.as_str(), finding?))
     })

@@ -5,15 +5,17 @@
 
 mod headers;
 mod judge;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 
 use memchr::memmem;
 
 use self::headers::Headers;
-use self::judge::{Judge, first_personal};
+use self::judge::{Judge, first_personal, sure};
 use crate::config::{Action, Policy, WildcardPolicy};
-use crate::detect::{ColumnClass, Finding};
+use crate::detect::{ColumnClass, Finding, Kind};
 use crate::sql::{Dialect, Lineage, Output};
 
 /// The verdicts on the columns that some SQL will print. The default knows of no SQL.
@@ -54,6 +56,8 @@ pub enum Rejection {
     Unfollowed(String),
     #[error("the query selects `*`, and `pii.wildcard_policy` is `reject`")]
     Wildcard,
+    #[error("the policy can reject queries, and some of this SQL cannot be read before it runs")]
+    Unseen,
 }
 
 impl Rejection {
@@ -63,6 +67,7 @@ impl Rejection {
                 "leave it out of the select list; it can still be counted, filtered and joined on"
             }
             Self::Unfollowed(_) => "leave the column out, or write the query as a plain SELECT",
+            Self::Unseen => "give the SQL as an argument or in a file of at most 8 MiB",
             Self::Wildcard => "list the columns that you need",
         }
     }
@@ -108,6 +113,23 @@ impl Plan {
         Ok(plan)
     }
 
+    /// The plan for this SQL and more that cannot be read beforehand, which may select anything.
+    pub fn with_unseen_sql(mut self, policy: &Policy) -> Result<Self, Rejection> {
+        if policy.action == Action::Reject || policy.wildcard_policy == WildcardPolicy::Reject {
+            return Err(Rejection::Unseen);
+        }
+        if policy.action == Action::Redact {
+            let finding = Finding::new(Kind::Unlabelled, "SQL that gate did not see");
+            self.unexplained.get_or_insert(finding);
+            self.warnings.push(UNSEEN_WARNING.to_owned());
+            self.headers.start_result();
+            self.headers.add_star();
+            let columns = vec![PlannedColumn::Star];
+            self.results.push(PlannedResult { columns });
+        }
+        Ok(self)
+    }
+
     fn add_result(&mut self, outputs: &[Output], judge: &mut Judge<'_>) {
         self.headers.start_result();
         let columns = outputs.iter().map(|output| match output {
@@ -119,7 +141,7 @@ impl Plan {
                 PlannedColumn::Known { name, class }
             }
             Output::Star { origins } => {
-                if let ColumnClass::Personal(finding) = judge.output("*", origins) {
+                if let Some(finding) = sure(judge.output("*", origins)) {
                     self.unexplained.get_or_insert(finding);
                 }
                 self.headers.add_star();
@@ -170,6 +192,11 @@ impl Plan {
         self.headers.class(name, position, width)
     }
 
+    /// Whether `name` is a key of JSON that the query builds, or of a row that it turns into JSON.
+    pub fn has_key(&self, name: &[u8]) -> bool {
+        self.headers.has_key(name)
+    }
+
     /// The tables behind `*` outputs: context for labels that [`Self::column`] does not know.
     pub fn tables(&self) -> &[String] {
         &self.tables
@@ -201,5 +228,7 @@ impl Plan {
     }
 }
 
+const UNSEEN_WARNING: &str = "some SQL came too late or was too long to be read before it ran; \
+    text that nothing else explains is masked";
 const WILDCARD_WARNING: &str =
     "SELECT * encountered; wildcard_policy=warn, columns are judged by name and value";

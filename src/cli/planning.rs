@@ -1,0 +1,32 @@
+//! Finds the SQL that a command is about to run, wherever it comes from, and plans for it.
+
+use std::path::Path;
+
+use super::Failure;
+use crate::config::Policy;
+use crate::harness::Refusal;
+use crate::process::Preview;
+use crate::redact::{Plan, guard};
+use crate::shell::{self, MAX_SQL_BYTES, Sql};
+
+/// The plan for `sql`, with what a client will read from stdin. The preview must be passed on to
+/// the command.
+pub fn plan(mut sql: Sql, directory: &Path, policy: &Policy) -> Result<(Plan, Preview), Failure> {
+    let mut preview = Preview::default();
+    if sql.reads_stdin {
+        preview = Preview::of_stdin(MAX_SQL_BYTES)
+            .map_err(|error| Failure::new("cannot read the SQL on stdin").because(error))?;
+        sql.add(shell::decode(&preview.bytes), directory);
+        sql.is_cut_short |= !preview.is_whole;
+    }
+    let holds_placeholder =
+        |sql: &String| guard::holds_placeholder(sql.as_bytes(), &policy.template);
+    if sql.scripts.iter().any(holds_placeholder) {
+        return Err(Refusal::Placeholder.into());
+    }
+    let plan = Plan::new(&sql.scripts, sql.dialect, policy)?;
+    match sql.is_cut_short {
+        true => Ok((plan.with_unseen_sql(policy)?, preview)),
+        false => Ok((plan, preview)),
+    }
+}
