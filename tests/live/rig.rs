@@ -19,7 +19,7 @@ use crate::support::{Run, Scratch, repository_path};
 const NOBODY: u32 = 65534;
 
 /// The folder that `scripts/install-tools` fills.
-fn tools() -> PathBuf {
+pub fn tools() -> PathBuf {
     let folder = env::var_os("GATE_TEST_TOOLS").map(PathBuf::from);
     let folder = folder
         .unwrap_or(repository_path("target/tools"))
