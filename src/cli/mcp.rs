@@ -34,6 +34,17 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
+    if let Some(program) = arguments
+        .command
+        .first()
+        .filter(|program| !can_run(program))
+    {
+        let failure =
+            Failure::new(format!("cannot start `{program}`")).because("there is no such program");
+        return Err(
+            failure.hint("give its full path; an agent's PATH may be shorter than your shell's")
+        );
+    }
     let _notices = Notices::show();
     let source = match (arguments.command.split_first(), arguments.servers) {
         (Some((program, rest)), _) => Source::Command {
@@ -93,6 +104,14 @@ async fn listen(
         to_stderr(&format!("Its bearer token is in {}\n", path.display()));
     }
     Ok(front)
+}
+
+/// Without its one server the gateway has nothing to offer, and the agent should show it as failed.
+fn can_run(program: &str) -> bool {
+    match std::env::var_os("PATH").filter(|_| !program.contains('/')) {
+        Some(path) => std::env::split_paths(&path).any(|folder| folder.join(program).is_file()),
+        None => !program.contains('/') || Path::new(program).is_file(),
+    }
 }
 
 /// The last word that names a program or a package. A connection string is never taken, since the

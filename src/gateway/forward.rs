@@ -9,12 +9,14 @@ use super::bridge::{self, Era, Resumed};
 use super::json::Object;
 use super::screen::{ClearedAnswer, Screen};
 use super::session::{Request, Session};
-use super::upstream::{Exchange, Question, Step, Upstream};
+use super::upstream::{Connection, Exchange, Question, Step, Upstream};
 use super::wire::message::{Answer, Call};
 use super::{Fault, NOTICES};
 
 /// A server that asks for input this often in one call is going in circles.
 const MOST_ROUNDS: usize = 64;
+/// A timeout that is meant for calls does not cut a start shorter than this.
+const SHORTEST_START: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// A request in its server's terms.
 pub struct Job {
@@ -41,7 +43,7 @@ pub async fn forward(
         Resumed::Unanswered(result) => return Ok(Ok(result)),
         Resumed::InFlight(exchange) => *exchange,
         Resumed::Unsent => {
-            let connection = job.upstream.connection().await?;
+            let connection = connect(&job.upstream).await?;
             let held = match bridge::can_park(&job.call) {
                 true => job.upstream.take_held_questions(),
                 false => Vec::new(),
@@ -77,6 +79,16 @@ pub async fn forward(
     Err(job.upstream.fault(format_args!(
         "asked for input more than {MOST_ROUNDS} times"
     )))
+}
+
+async fn connect(upstream: &Upstream) -> Result<Arc<Connection>, Fault> {
+    let Some(timeout) = upstream.definition().timeout else {
+        return upstream.connection().await;
+    };
+    let connecting = tokio::time::timeout(timeout.max(SHORTEST_START), upstream.connection());
+    connecting
+        .await
+        .unwrap_or_else(|_| Err(upstream.fault("timed out: it is still starting")))
 }
 
 /// Relays what the server sends during a call, in order, until there is something to reply.

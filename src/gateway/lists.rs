@@ -41,7 +41,13 @@ pub async fn list(session: &Session, list: List, request: &Request) -> Result<Cl
         });
         Cleared::joined(list.key(), &screened.collect::<Result<Vec<_>, Fault>>()?)
     } else {
-        join_all(upstreams.iter().map(settle)).await;
+        let failures = join_all(upstreams.iter().map(settle)).await;
+        // With one server, an empty list would hide why there is nothing to offer.
+        if let ([only], false) = (&upstreams[..], session.gateway.prefixes)
+            && let (None, [Some(reason)]) = (only.catalog(), &failures[..])
+        {
+            return Err(only.unavailable(reason));
+        }
         let directory = session.directory();
         definitions(match list {
             List::Templates => json::array(&directory.templates),
@@ -63,14 +69,15 @@ pub async fn list(session: &Session, list: List, request: &Request) -> Result<Cl
     ))
 }
 
-/// Gives a server the time that a listing can spare for it.
-pub async fn settle(upstream: &Arc<Upstream>) {
+/// Gives a server the time that a listing can spare for it. Says why it failed, if it did.
+pub async fn settle(upstream: &Arc<Upstream>) -> Option<String> {
+    upstream.wake();
     let wait = match (upstream.catalog(), upstream.open_connection()) {
         (None, _) => FIRST_WAIT,
         (Some(_), Some(_)) => CONFIRMATION_WAIT,
-        (Some(_), None) => return,
+        (Some(_), None) => return None,
     };
-    let _ = timeout(wait, upstream.settled()).await;
+    timeout(wait, upstream.settled()).await.ok()?.err()
 }
 
 /// Resources come and go unannounced, so a running server is always asked.

@@ -1,5 +1,6 @@
 //! Finds the server that a request is for, and puts the request in that server's terms.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use futures::future::join_all;
@@ -68,7 +69,20 @@ pub async fn route(session: &Session, request: &Request) -> Result<ClearedAnswer
             .map(|upstream| Job::new(upstream, call.clone()))
             .collect(),
     };
+    if call.method != "completion/complete" && jobs.iter().any(holds_placeholder) {
+        return Err(Fault::invalid(guard::REFUSAL));
+    }
     first_to_know(session, request, jobs).await
+}
+
+/// Answers to a server's questions are let through: a model may well quote the prompt it was given.
+fn holds_placeholder(job: &Job) -> bool {
+    let policy = job.upstream.gateway.policy();
+    let is_guarded = |key: &str| !matches!(key, "_meta" | "inputResponses" | "requestState");
+    let holds = |(key, value): (Cow<str>, _)| {
+        is_guarded(&key) && guard::holds_placeholder(value, &policy.template)
+    };
+    job.upstream.is_redacted(&policy) && job.call.params().iter().any(holds)
 }
 
 /// Asks in turn until a server knows the method or the resource. Nothing else is asked twice.
@@ -123,7 +137,7 @@ async fn call_tool(
             let result = json!({"content": [{"type": "text", "text": text}], "isError": true});
             Ok(Ok(own_reply(session, "tools/call", &result)))
         };
-        if guard::holds_placeholder(&request.call.params, &policy.template) {
+        if holds_placeholder(&job) {
             return refuse(guard::REFUSAL);
         }
         let sql = sql_in_arguments(request.call.params().get("arguments").unwrap_or_default());
@@ -189,7 +203,7 @@ async fn find(
         Some((upstream.clone(), name.to_owned()))
     });
     match &unlisted {
-        Some((upstream, _)) => drop(upstream.settled().await),
+        Some((upstream, _)) => drop(lists::settle(upstream).await),
         None => drop(join_all(upstreams.iter().map(Upstream::settled)).await),
     }
     if let Some(found) = listed() {

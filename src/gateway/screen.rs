@@ -341,7 +341,7 @@ impl<'a> Marker<'a> {
 
     /// The redacted form of `bytes`, if it differs.
     fn document(&mut self, bytes: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
-        let Some(policy) = self.policy else {
+        let Some(policy) = self.policy.filter(|_| !bytes.is_empty()) else {
             return Ok(None);
         };
         let redacted = Redactor::new(policy, &self.screen.plan).document(bytes)?;
@@ -355,9 +355,13 @@ impl<'a> Marker<'a> {
     fn uri(&mut self, uri: &str) -> Result<Mark, Fault> {
         let plain: Cow<[u8]> = percent_encoding::percent_decode_str(uri).into();
         let upstream = &self.screen.upstream;
-        let exposed = match self.document(&plain)? {
-            Some(_) => upstream.agent.uris.hide(&upstream.name, uri).into(),
-            None => upstream.agent.uris.expose(&upstream.name, uri),
+        // In text, `users://ann@example.com` reads as a login at a host. Here it is more often a person.
+        let host = memchr::memmem::find(&plain, b"://").map(|scheme| &plain[scheme + 3..]);
+        let address = host.filter(|rest| rest.contains(&b'@')).unwrap_or_default();
+        let is_personal = self.document(&plain)?.is_some() || self.document(address)?.is_some();
+        let exposed = match is_personal {
+            true => upstream.agent.uris.hide(&upstream.name, uri).into(),
+            false => upstream.agent.uris.expose(&upstream.name, uri),
         };
         Ok(renamed(uri, &exposed))
     }

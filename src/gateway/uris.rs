@@ -120,6 +120,10 @@ fn split_scheme(uri: &str) -> (&str, &str) {
 /// The scheme and the host; only the scheme if there is no host, or it is a template's variable.
 fn namespace(uri: &str) -> &str {
     let (scheme, rest) = split_scheme(uri);
+    // These lead somewhere without gate too, so they are respelled only for the very same URI.
+    if matches!(scheme, "http://" | "https://" | "file://") {
+        return uri;
+    }
     let host = rest.split(['/', '?', '#']).next().unwrap_or_default();
     match scheme.ends_with("//") && !host.contains('{') {
         true => &uri[..scheme.len() + host.len()],
@@ -162,6 +166,17 @@ mod tests {
             Target::Server("a".into(), "users://7/card".into())
         );
         assert_eq!(uris.resolve("docs://other"), Target::Unclaimed);
+    }
+
+    #[test]
+    fn links_to_the_web_and_to_files_stay_usable() {
+        let uris = Uris::default();
+        for site in ["https://example.com", "file://"] {
+            uris.expose("a", &format!("{site}/first"));
+            let second = format!("{site}/second");
+            assert_eq!(uris.expose("b", &second), second);
+            assert_eq!(uris.resolve(&second), Target::Server("b".into(), second));
+        }
     }
 
     #[test]

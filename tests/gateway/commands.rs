@@ -32,6 +32,23 @@ fn one_server_keeps_its_names() {
 }
 
 #[test]
+fn one_server_that_cannot_start_says_why() {
+    let scratch = Scratch::new();
+    let ran = scratch
+        .gate(&["mcp", "--", "no-such-server", "--key=secret"])
+        .run();
+    assert_eq!(ran.code, 1);
+    assert_masked(&ran.stderr, &["secret"], &["cannot start `no-such-server`"]);
+    let mut agent = Agent::running(Era::Old, &scratch, scratch.gate(&["mcp", "--", "false"]));
+    assert!(
+        agent
+            .request("tools/list", json!({}))
+            .error()
+            .contains("status 1")
+    );
+}
+
+#[test]
 fn requests_that_are_piped_in_are_answered_before_gate_ends() {
     let scratch = Scratch::new();
     let requests = [

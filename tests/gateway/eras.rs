@@ -80,7 +80,7 @@ fn complaint_07_a_servers_questions_reach_the_agent_in_every_pairing() {
         (
             "sampling/createMessage",
             json!({"messages": [message], "maxTokens": 9}),
-            json!({"model": "m"}),
+            json!({"model": "m", "content": {"type": "text", "text": "Hello [PII:email]"}}),
             "Greet",
         ),
         ("roots/list", json!({}), json!({"roots": []}), "roots/list"),

@@ -81,6 +81,11 @@ fn a_rejected_query_and_a_placeholder_never_reach_the_server() {
         assert_eq!(reply.json["result"]["isError"], true);
         assert_masked(reply.output(), &[], &["gate refused", reason]);
     }
+    let read = agent.request(
+        "resources/read",
+        json!({"uri": "users://%3C%3Cemail%3E%3E"}),
+    );
+    assert!(read.error().contains("placeholder"));
     agent.call("a__echo", json!({"sql": "SELECT id FROM customers"}));
     assert!(server.receive("tools/call").text().contains("SELECT id"));
 }

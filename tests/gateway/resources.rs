@@ -87,6 +87,7 @@ fn a_personal_value_in_a_uri_is_hidden_and_the_resource_stays_readable() {
     let real = [
         "crm://people/marisol.q%40example.com/card",
         "mailto:s.odwyer@example.org",
+        "users://marisol.q@example.com/profile",
     ];
     let entries = real
         .map(|uri| json!({"uri": uri, "name": "marisol.q@example.com", "mimeType": "text/vcard"}));

@@ -120,7 +120,7 @@ pub fn explain(upstream: &Arc<Upstream>, error: &ServiceError) -> Option<String>
         return None;
     };
     Some(match error.error.downcast_ref::<Error>()? {
-        Error::AuthRequired(_) | Error::Auth(_) if upstream.definition().headers.is_empty() => {
+        Error::AuthRequired(_) if upstream.definition().headers.is_empty() => {
             format!(
                 "it needs a sign-in; run `gate servers login {}`",
                 upstream.name

@@ -146,6 +146,10 @@ impl Connection {
 
     fn fault(&self, error: &ServiceError) -> Fault {
         let upstream = &self.inbox.upstream;
+        // The next connection reads the stored sign-in afresh.
+        if error.auth_challenge().is_some() {
+            self.inbox.ended.cancel();
+        }
         match remote::explain(upstream, error) {
             Some(reason) => upstream.fault(format_args!("failed: {reason}")),
             None => upstream.fault(

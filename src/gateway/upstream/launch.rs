@@ -104,13 +104,16 @@ async fn connect(upstream: &Arc<Upstream>) -> Result<Link, String> {
         Era::Stateless if !upstream.shelf.shuns_discovery() => (Era::Stateless, Era::Session),
         _ => (Era::Session, Era::Stateless),
     };
-    let refusal = match attempt(upstream, &endpoint, first).await {
+    let inbox = Arc::new(Inbox::new(upstream));
+    let refusal = match attempt(&inbox, &endpoint, first).await {
         Err(refusal) if refusal.may_be_era => refusal,
         outcome => return outcome.map_err(|refusal| refusal.reason),
     };
-    match attempt(upstream, &endpoint, second).await {
+    match attempt(&Arc::new(Inbox::new(upstream)), &endpoint, second).await {
         Ok(link) => {
-            upstream.shelf.set_shuns_discovery(second == Era::Session);
+            upstream
+                .shelf
+                .set_shuns_discovery(second == Era::Session && !inbox.has_heard());
             Ok(link)
         }
         // `initialize` is what most servers expect, so its failure says the most.
@@ -119,8 +122,8 @@ async fn connect(upstream: &Arc<Upstream>) -> Result<Link, String> {
     }
 }
 
-async fn attempt(upstream: &Arc<Upstream>, endpoint: &Endpoint, era: Era) -> Result<Link, Refusal> {
-    let inbox = Arc::new(Inbox::new(upstream));
+async fn attempt(inbox: &Arc<Inbox>, endpoint: &Endpoint, era: Era) -> Result<Link, Refusal> {
+    let upstream = &inbox.upstream;
     let fatal = |reason: String| Refusal {
         reason: secrets::explain(upstream, &reason),
         may_be_era: false,
@@ -128,15 +131,15 @@ async fn attempt(upstream: &Arc<Upstream>, endpoint: &Endpoint, era: Era) -> Res
     let (outcome, process) = match endpoint {
         Endpoint::Stdio { .. } => {
             let (mut process, pipe) =
-                Process::start(endpoint, &inbox).map_err(|reason| Refusal {
+                Process::start(endpoint, inbox).map_err(|reason| Refusal {
                     reason,
                     may_be_era: false,
                 })?;
             let outbox = process.outbox.clone();
             let outcome = tokio::select! {
                 biased;
-                outcome = shake_hands(&inbox, pipe, era) => outcome,
-                () = ignores_discovery(&inbox, &outbox), if era == Era::Stateless => {
+                outcome = shake_hands(inbox, pipe, era) => outcome,
+                () = ignores_discovery(inbox, &outbox), if era == Era::Stateless => {
                     Err(Refusal { reason: "it ignores `server/discover`".to_owned(), may_be_era: true })
                 }
                 () = async { process.exited().await; tokio::time::sleep(LAST_WORDS).await } => {
@@ -146,10 +149,10 @@ async fn attempt(upstream: &Arc<Upstream>, endpoint: &Endpoint, era: Era) -> Res
             (outcome, Some(process))
         }
         Endpoint::Http { url, headers } => {
-            let transport = remote::transport(url, headers, &inbox);
+            let transport = remote::transport(url, headers, inbox);
             let transport = upstream.stop.run_until_cancelled(transport).await;
             let transport = transport.unwrap_or(Err(String::new())).map_err(fatal)?;
-            (shake_hands(&inbox, transport, era).await, None)
+            (shake_hands(inbox, transport, era).await, None)
         }
     };
     match outcome {

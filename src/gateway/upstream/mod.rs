@@ -35,7 +35,8 @@ use catalog::Shelf;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// After this many failures in a row, a server is started again only when a call needs it.
+/// After this many failures in a row, a process is started again only when a request needs it.
+/// A remote server is always tried again: that is cheap, and the user may have signed in since.
 const EAGER_RESTARTS: u32 = 5;
 /// A server that ran this long was not failing at start.
 const HEALTHY: Duration = Duration::from_secs(10);
@@ -127,7 +128,8 @@ impl Upstream {
                 State::Down { reason, retry_at }
                     if has_waited || *retry_at > Instant::now() + PATIENCE =>
                 {
-                    return Err(self.fault(format_args!("is not available: {reason}")));
+                    self.demand.notify_one();
+                    return Err(self.unavailable(reason));
                 }
                 State::Down { .. } => {
                     self.demand.notify_one();
@@ -170,6 +172,17 @@ impl Upstream {
             Ok(State::Down { reason, .. }) => Err(reason.clone()),
             _ => Ok(()),
         }
+    }
+
+    /// Has a server that was given up on started once more.
+    pub fn wake(&self) {
+        if matches!(*self.state.borrow(), State::Down { .. }) {
+            self.demand.notify_one();
+        }
+    }
+
+    pub fn unavailable(&self, reason: &str) -> Fault {
+        self.fault(format_args!("is not available: {reason}"))
     }
 
     /// An error about this server; `what` ends the sentence.
@@ -237,7 +250,7 @@ impl Upstream {
             }
             self.state.send_replace(State::Down { reason, retry_at });
             let waiting = async {
-                if failures > EAGER_RESTARTS {
+                if failures > EAGER_RESTARTS && self.definition().url.is_none() {
                     self.demand.notified().await;
                 }
                 tokio::time::sleep_until(retry_at).await;

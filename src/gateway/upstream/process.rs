@@ -2,7 +2,7 @@
 
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
@@ -23,6 +23,8 @@ use crate::gateway::wire::pipe::{self, Outbox, Pipe};
 /// gate itself about two seconds.
 const GRACE: Duration = Duration::from_millis(600);
 const LONGEST_LOG_LINE: usize = 1 << 20;
+const BURST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_BURST: Duration = Duration::from_secs(2);
 
 pub struct Process {
     pub outbox: Outbox,
@@ -166,8 +168,7 @@ async fn relay_log(upstream: Arc<Upstream>, mut stderr: ChildStderr) -> String {
     let (mut pending, mut telling) = (Vec::new(), String::new());
     let mut is_skipping = false;
     loop {
-        pending.reserve(4096);
-        let has_ended = !matches!(stderr.read_buf(&mut pending).await, Ok(1..));
+        let has_ended = read_burst(&mut stderr, &mut pending).await.is_none();
         if is_skipping {
             let end = memchr::memchr(b'\n', &pending);
             pending.drain(..end.map_or(pending.len(), |end| end + 1));
@@ -194,6 +195,27 @@ async fn relay_log(upstream: Arc<Upstream>, mut stderr: ChildStderr) -> String {
             return telling;
         }
     }
+}
+
+/// Waits for output, and reads on until it pauses. `None` means that it has ended.
+async fn read_burst(stderr: &mut ChildStderr, pending: &mut Vec<u8>) -> Option<()> {
+    let mut read = async || {
+        pending.reserve(4096);
+        let count = stderr
+            .read_buf(pending)
+            .await
+            .ok()
+            .filter(|count| *count > 0);
+        count.map(|_| pending.len())
+    };
+    let (mut length, began) = (read().await?, Instant::now());
+    while length < LONGEST_LOG_LINE && began.elapsed() < LONGEST_BURST {
+        match timeout(BURST_PAUSE, read()).await {
+            Ok(more) => length = more?,
+            Err(_) => break,
+        }
+    }
+    Some(())
 }
 
 /// Python ends a failure with its cause, but Node follows it with a stack and its version.

@@ -75,6 +75,8 @@ impl<S: Side> Transport<S::Role> for Pipe<S> {
 
     async fn close(&mut self) -> io::Result<()> {
         self.outbox.close();
+        // A server that is still writing would get a broken pipe, and not end in its own way.
+        while S::Role::IS_CLIENT && self.lines.next().await.is_some() {}
         Ok(())
     }
 }
