@@ -60,7 +60,7 @@ fn claude_code_reads_an_export_masked_and_its_own_hooks_pass_untouched() {
     assert_masked(
         &conversation.results[1],
         &["101"],
-        &["102,[PII:name],active"],
+        &["102,\"[PII:name]\",active"],
     );
     assert!(conversation.results[2].contains("tam@example.com"));
     assert_masked(
@@ -88,7 +88,7 @@ fn claude_code_is_safe_under_an_entry_that_init_has_not_upgraded() {
     ];
     let conversation = rig::drive(&scratch, "claude", &steps);
     rig::assert_never_sent(&conversation, PERSONAL);
-    assert!(conversation.results[0].contains("103,[PII:name],dormant"));
+    assert!(conversation.results[0].contains("103,\"[PII:name]\",dormant"));
     assert!(scratch.path("project/shop.db").exists());
 }
 

@@ -71,9 +71,16 @@ fn reported_failures_do_not_happen() {
             format!("psql -c '{sql}'; psql --csv -c '{sql}'"),
             format!("echo \"{sql}\" | psql"),
             format!("for id in 101 103; do psql -c \"{sql} WHERE id = $id\"; done"),
-            format!("X=$(psql -Atc '{sql}'); echo $X"),
+            format!("X=$(psql -Atc '{sql}'); echo \"$X\""),
         ] {
             assert_eq!(shows(&line, &["101", "103", "dormant"]), 0);
+        }
+        // Unquoted, the rows run together on one line.
+        for options in ["-Atc", "-c", "--csv -c"] {
+            shows(
+                &format!("X=$(psql {options} '{sql}'); echo $X"),
+                &["101", "active"],
+            );
         }
     }
 }
