@@ -3,7 +3,7 @@
 //! Such a tool shows a part of the file, numbered and cut, in which a row no longer has its header.
 //! So the file itself goes through the pipeline, and the tool's view is rebuilt from that.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::error::Error;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -134,42 +134,51 @@ impl Write for Excerpt {
     }
 }
 
-/// A search's results, less the lines of these files that hold personal data.
+/// A search's results, with each line of these files as the pipeline leaves it in its file.
 fn search_results<'a>(
     redactor: &Redactor,
     policy: &Policy,
     paths: impl Iterator<Item = &'a Path>,
     output: &str,
 ) -> Result<String, Box<dyn Error>> {
-    let start = |line: &[u8]| {
-        let line = line.trim_ascii();
-        line[..line.len().min(LINE_START)].to_vec()
-    };
-    let mut personal = HashSet::new();
+    fn start(line: &str) -> &[u8] {
+        let line = line.trim().as_bytes();
+        &line[..line.len().min(LINE_START)]
+    }
+    let mut files = Vec::new();
     for path in paths.filter(|path| path.is_file()) {
         if fs::metadata(path)?.len() > policy.max_payload_bytes as u64 {
             return Err("the file is too large to search this way; use the shell".into());
         }
         let original = fs::read(path)?;
-        let redacted = redactor.document(&original)?;
-        let unchanged: HashSet<_> = redacted.bytes().split(|&byte| byte == b'\n').collect();
-        let lines = original.split(|&byte| byte == b'\n');
-        personal.extend(lines.filter(|line| !unchanged.contains(line)).map(start));
+        let redacted = redactor.document(&original)?.into_bytes();
+        files.push([original, redacted].map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
     }
-    personal.remove(&Vec::new());
+    let (mut personal, mut masked) = (HashSet::new(), HashMap::new());
+    for [original, redacted] in &files {
+        let unchanged: HashSet<_> = redacted.lines().collect();
+        let changed = original.lines().filter(|line| !unchanged.contains(line));
+        personal.extend(changed.map(start).filter(|start| !start.is_empty()));
+        // A masked value can have spanned lines, and the rest then no longer pair up.
+        if original.lines().count() == redacted.lines().count() {
+            masked.extend(original.lines().map(str::trim).zip(redacted.lines()));
+        }
+    }
     let mut text = String::new();
     for line in output.split_inclusive('\n') {
         // The line may follow a file's name and a line number.
         let starts = line.match_indices([':', '-']).map(|(at, _)| at + 1);
         let mut starts = [0].into_iter().chain(starts);
-        match starts.find(|&at| personal.contains(&start(&line.as_bytes()[at..]))) {
+        match starts.find(|&at| personal.contains(start(&line[at..]))) {
             Some(at) => {
-                text += &line[..at];
-                text += "(withheld by gate; read the file to see this line masked)\n";
+                let withheld = "(withheld by gate; read the file to see this line masked)";
+                let shown = masked.get(line[at..].trim()).unwrap_or(&withheld);
+                text.extend([&line[..at], shown, "\n"]);
             }
             None => text += line,
         }
     }
-    // What is left may hold parts of lines.
-    Ok(String::from_utf8_lossy(redactor.document(text.as_bytes())?.bytes()).into_owned())
+    // What is left may hold parts of lines. It is not the query's output, so the SQL does not apply.
+    let rest = Redactor::new(policy, &Plan::default()).document(text.as_bytes())?;
+    Ok(String::from_utf8_lossy(rest.bytes()).into_owned())
 }

@@ -1,8 +1,7 @@
 //! The filter process: two streams through the pipeline, side by side, for as long as anyone writes.
 
 use std::fs::File;
-use std::io::{self, PipeReader, Read, Write};
-use std::os::unix::net::UnixStream;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -28,14 +27,16 @@ impl Filter {
     pub(super) fn new(
         stdout: PipeReader,
         stderr: PipeReader,
-        to_supervisor: UnixStream,
+        command_ended: PipeReader,
+        release: PipeWriter,
     ) -> io::Result<Self> {
         // Ctrl-C reaches the whole group; what the command says as it stops must still be shown.
         system::ignore_signals();
         // Whoever feeds the command must notice when the command stops reading.
         dup2_stdin(File::open("/dev/null")?)?;
         let progress = Progress {
-            to_supervisor,
+            command_ended,
+            release,
             first: Mutex::new(None),
         };
         Ok(Self {
@@ -74,7 +75,8 @@ enum Rest {
 
 /// Lets the supervisor leave early if a stream is held open. Otherwise it waits for this process.
 struct Progress {
-    to_supervisor: UnixStream,
+    command_ended: PipeReader,
+    release: PipeWriter,
     first: Mutex<Option<Rest>>,
 }
 
@@ -94,7 +96,7 @@ impl Progress {
             .ok()
             .and_then(|mut first| first.replace(rest));
         if first.is_some_and(|first| first == Rest::HeldOpen || rest == Rest::HeldOpen) {
-            let _ = (&self.to_supervisor).write_all(&[0]);
+            let _ = (&self.release).write_all(&[0]);
         }
     }
 }
@@ -112,7 +114,7 @@ impl Output<'_> {
     fn has_more(&mut self, progress: &Progress) -> io::Result<bool> {
         let mut events = [
             PollFd::new(&self.pipe.0, PollFlags::IN),
-            PollFd::new(&progress.to_supervisor, PollFlags::IN),
+            PollFd::new(&progress.command_ended, PollFlags::IN),
         ];
         wait_for(&mut events, None)?;
         if !events[0].revents().is_empty() {

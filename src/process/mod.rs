@@ -10,10 +10,8 @@ mod preview;
 mod system;
 
 use std::fs::File;
-use std::io::{self, PipeWriter, Read};
-use std::net::Shutdown;
+use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
@@ -60,14 +58,25 @@ pub fn split(input: Input) -> Result<Role, Error> {
         Input::Command => stdout_reader,
         Input::Stdin => io::stdin().as_fd().try_clone_to_owned()?.into(),
     };
-    let (to_filter, to_supervisor) = UnixStream::pair()?;
+    // Pipes and not a socket pair, since Codex's sandbox forbids most calls on sockets.
+    let (command_ended, command_running) = io::pipe()?;
+    let (released, release) = io::pipe()?;
     Ok(match system::fork()? {
         Some(process) => Role::Supervisor(Supervisor {
-            filter: FilterProcess { process, to_filter },
+            filter: FilterProcess {
+                process,
+                command_running,
+                released,
+            },
             stdout,
             stderr,
         }),
-        None => Role::Filter(Filter::new(stdout_reader, stderr_reader, to_supervisor)?),
+        None => Role::Filter(Filter::new(
+            stdout_reader,
+            stderr_reader,
+            command_ended,
+            release,
+        )?),
     })
 }
 
@@ -92,7 +101,7 @@ impl Supervisor {
         const INTERVAL: Duration = Duration::from_millis(25);
         drop((self.stdout, self.stderr));
         dup2_stdin(File::open("/dev/null")?).map_err(io::Error::from)?;
-        let mut filter_end = Descriptor(&self.filter.to_filter);
+        let mut filter_end = Descriptor(&self.filter.released);
         while !filter_end.ready(INTERVAL)? && test_kill_process(writer) != Err(Errno::SRCH) {}
         self.filter.catch_up(Ok(0))
     }
@@ -100,15 +109,16 @@ impl Supervisor {
 
 struct FilterProcess {
     process: Pid,
-    /// Shut down when the command has ended. The filter answers with a byte if it must stay on.
-    to_filter: UnixStream,
+    /// Closed when the command has ended.
+    command_running: PipeWriter,
+    /// Gets a byte if the filter must stay on, and otherwise closes as the filter ends.
+    released: PipeReader,
 }
 
 impl FilterProcess {
     fn catch_up(mut self, status: Result<u8, Error>) -> Result<u8, Error> {
-        // This fails on some systems if the filter has ended already, which the read then shows.
-        let _ = self.to_filter.shutdown(Shutdown::Write);
-        if self.to_filter.read_exact(&mut [0]).is_ok() {
+        drop(self.command_running);
+        if self.released.read_exact(&mut [0]).is_ok() {
             return status;
         }
         let ended = waitpid(Some(self.process), WaitOptions::empty()).map_err(io::Error::from)?;

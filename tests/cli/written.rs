@@ -96,7 +96,11 @@ fn an_agents_own_reads_are_masked() {
         "toolResult": {"resultType": "success", "textResultForLlm": found},
     });
     let reply = hook("copilot", search).to_string();
-    assert_masked(&reply, NAMES, &["ticket 102", "rows.csv:3:", "success"]);
+    assert_masked(
+        &reply,
+        NAMES,
+        &["ticket 102", "rows.csv:3:102,[PII:name]", "success"],
+    );
 
     scratch.config("pii: [");
     let reply = hook("claude-code", read("project/rows.csv")).to_string();

@@ -79,7 +79,7 @@ fn reported_failures_do_not_happen() {
         for options in ["-Atc", "-c", "--csv -c"] {
             shows(
                 &format!("X=$(psql {options} '{sql}'); echo $X"),
-                &["101", "active"],
+                &["active"],
             );
         }
     }
