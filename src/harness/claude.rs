@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use super::copilot::Copilot;
 use super::event::{Answer, Event};
 use super::hook_file::{HookFile, group, hook_command};
 use super::wrapper::{Slot, Wrapping, is_link};
@@ -117,7 +118,12 @@ impl Harness for Prefixed {
         Ok(problems)
     }
 
-    fn route(&self, text: &str, _: &Line, site: &Site) -> Option<Answer> {
+    fn route(&self, text: &str, line: &Line, site: &Site) -> Option<Answer> {
+        // Copilot also runs the hooks in a project's Claude Code settings.
+        if site.variable("COPILOT_CLI").is_some() && site.variable("CLAUDECODE").is_none() {
+            let has_own_hook = matches!(Copilot.hook_command(site, Scope::User), Ok(Some(_)));
+            return Copilot.route(text, line, site).filter(|_| !has_own_hook);
+        }
         // A hook has the settings' environment. Without the prefix, as under an older entry or a
         // project's own prefix, the line is rewritten: that keeps deny rules but costs a prompt.
         let is_wrapped = site.variable(self.prefix).is_some_and(is_link);

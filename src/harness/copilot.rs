@@ -126,7 +126,7 @@ impl Harness for Copilot {
 
     fn route(&self, text: &str, _: &Line, site: &Site) -> Option<Answer> {
         let filter = match filter_program(site) {
-            program if program.is_file() => rewrite::quote_path(&program),
+            program if program.is_file() && is_approved_here(site) => rewrite::quote_path(&program),
             // Copilot asks about a path outside the project even when all tools are allowed.
             _ if site
                 .find_program("gate")
@@ -171,6 +171,19 @@ fn approvals(site: &Site) -> [(&'static str, Value); 2] {
         ),
         ("allowed_directories", json!(folder)),
     ]
+}
+
+fn is_approved_here(site: &Site) -> bool {
+    let file = Changes::default()
+        .read_json(&approvals_file(site))
+        .unwrap_or_default();
+    let here = &file["locations"][&*site.project.to_string_lossy()];
+    let has = |(key, approval): &(&str, Value)| {
+        here[key]
+            .as_array()
+            .is_some_and(|list| list.contains(approval))
+    };
+    approvals(site).iter().all(has)
 }
 
 fn is_same(item: &jsonc_parser::cst::CstNode, value: &Value) -> bool {

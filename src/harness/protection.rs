@@ -96,10 +96,7 @@ impl Protection {
     /// Notes the files that the line is about to fill with a database's rows.
     pub fn remember_files(&self) {
         if self.handles_rows {
-            Written::remember(
-                &[&self.line.written[..], &self.sql.written].concat(),
-                &self.sql.scripts,
-            );
+            Written::remember(&self.line, &self.sql);
         }
     }
 

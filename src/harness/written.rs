@@ -11,16 +11,17 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use sqlparser::dialect::GenericDialect;
-use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::{Token, Tokenizer};
 use wildmatch::WildMatch;
 
 use crate::config::state_directory;
-use crate::shell::Line;
+use crate::shell::{Line, Sql};
+use crate::sql::outlines;
 
 /// How long a path is kept although no such file exists: its command may not have run yet.
 const KEPT_WHILE_MISSING: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// How many of a line's statements are kept, and how many from before. Every command reads the list.
+const MOST_STATEMENTS: usize = 32;
 
 /// Programs that show lines of files that they were not given by name.
 const SEARCHERS: [&str; 2] = ["grep", "rg"];
@@ -50,11 +51,17 @@ impl Written {
     }
 
     /// Adds the files that a line with this SQL is about to write.
-    pub fn remember(paths: &[PathBuf], sql: &[String]) {
+    pub fn remember(line: &Line, sql: &Sql) {
+        let paths = &[&line.written[..], &sql.written].concat();
         if paths.is_empty() {
             return;
         }
-        let sql: Vec<_> = sql.iter().filter_map(|sql| outline(sql)).collect();
+        let sql: Vec<_> = sql
+            .scripts
+            .iter()
+            .flat_map(|script| outlines(script, sql.dialect))
+            .take(MOST_STATEMENTS)
+            .collect();
         // A full disk must not stop the query, whose own output is filtered either way.
         let _ = Self::stores().any(|store| add(&store, paths, &sql).is_ok());
     }
@@ -196,12 +203,11 @@ fn add(store: &Path, paths: &[PathBuf], sql: &[String]) -> io::Result<()> {
         let mut sql = sql.to_vec();
         if let Some(index) = files.iter().position(|file| file.path == *path) {
             // The line may append, so the earlier queries still describe a part of the file.
-            const MOST_QUERIES: usize = 8;
             let mut earlier = files.remove(index).sql;
             earlier.retain(|query| !sql.contains(query));
             sql.splice(
                 ..0,
-                earlier.split_off(earlier.len().saturating_sub(MOST_QUERIES)),
+                earlier.split_off(earlier.len().saturating_sub(MOST_STATEMENTS)),
             );
         }
         let (path, noted) = (path.clone(), SystemTime::now());
@@ -216,53 +222,4 @@ fn add(store: &Path, paths: &[PathBuf], sql: &[String]) -> io::Result<()> {
     draft.write_all(&text)?;
     draft.persist(store)?;
     Ok(())
-}
-
-/// A query without its values and comments.
-fn outline(sql: &str) -> Option<String> {
-    let tokens = Tokenizer::new(&GenericDialect, sql).tokenize().ok()?;
-    let (mut text, mut among_values, mut after_arrow) = (String::new(), false, false);
-    for token in tokens {
-        let spelling = token.to_string();
-        text += match &token {
-            Token::Whitespace(_) => {
-                text.push(' ');
-                continue;
-            }
-            // MySQL and SQLite also take double quotes for strings.
-            Token::Word(word) if word.quote_style.is_some() && among_values => "x",
-            Token::Word(word) => {
-                match word.keyword {
-                    Keyword::WHERE | Keyword::VALUES | Keyword::SET | Keyword::WHEN => {
-                        among_values = true;
-                    }
-                    Keyword::SELECT | Keyword::RETURNING | Keyword::END => among_values = false,
-                    _ => {}
-                }
-                &spelling
-            }
-            Token::Number(..) => "0",
-            // A JSON key is a column's name.
-            Token::SingleQuotedString(_) if after_arrow => &spelling,
-            _ if spelling.contains(['\'', '"']) || spelling.starts_with('$') => "''",
-            _ => &spelling,
-        };
-        after_arrow = matches!(token, Token::Arrow | Token::LongArrow);
-    }
-    Some(text)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_outline_holds_no_value() {
-        let sql = r#"SELECT "last_name" AS n, p ->> 'phone', E'Orla' /* Bram */ FROM c
-WHERE a = 'o@example.com' OR b IN ("Quenby", $$Tamsin$$, 4155550142) -- Orrery"#;
-        assert_eq!(
-            outline(sql).unwrap(),
-            r#"SELECT "last_name" AS n, p ->> 'phone', ''   FROM c WHERE a = '' OR b IN (x, '', 0)  "#
-        );
-    }
 }

@@ -11,6 +11,7 @@ mod flow;
 mod from;
 mod function;
 mod header;
+mod outline;
 mod parse;
 mod query;
 mod relation;
@@ -27,6 +28,7 @@ use std::rc::Rc;
 pub use dialect::Dialect;
 pub use flow::{Name, Origin};
 pub use header::Header;
+pub use outline::outlines;
 pub use split::{Files, files};
 pub use words::starts_like_sql;
 

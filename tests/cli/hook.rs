@@ -41,6 +41,17 @@ fn with_gate_shell_in_place_the_call_is_not_touched() {
 }
 
 #[test]
+fn under_copilot_claudes_entry_steps_in_only_if_copilot_has_none() {
+    let scratch = Scratch::new();
+    let mut agent = Agent::bare(&scratch, "claude-code");
+    agent.variables.push(("COPILOT_CLI", "1".to_owned()));
+    let event = agent.event(json!({"command": "psql"}));
+    assert!(agent.hook(&event).to_string().contains("| gate filter"));
+    Agent::installed(&scratch, "copilot-cli");
+    assert_eq!(agent.hook(&event), Value::Null);
+}
+
+#[test]
 fn a_projects_own_shell_does_not_switch_protection_off() {
     let scratch = Scratch::new();
     let agent = Agent::installed(&scratch, "opencode");
