@@ -112,7 +112,7 @@ impl Rules {
 }
 
 fn is_allowed(text: &str, directory: &Path) -> bool {
-    let rules = Site::current().and_then(|site| Rules::load(&site.working_in(directory)));
+    let rules = Site::of_hook(directory).and_then(|site| Rules::load(&site));
     let line = Line::parse(text, Setting::new(&Tools::default(), directory));
     let allow = rules.unwrap_or_default().allow;
     let is_covered = |words: &Vec<String>| allow.iter().any(|rule| matches(rule, words));

@@ -124,7 +124,7 @@ pub fn check(agent: Agent, site: &Site) -> Option<Checkup> {
             continue;
         }
         proven.push(scope);
-        if is_outdated(agent, site, scope) {
+        if is_outdated(agent, &hook, site, scope) {
             problems.push(Problem::new(
                 "the setup is incomplete, or from another version",
                 fix,
@@ -142,7 +142,15 @@ pub fn check(agent: Agent, site: &Site) -> Option<Checkup> {
 }
 
 /// Whether installing again would change what the agent reads about this scope.
-fn is_outdated(agent: Agent, site: &Site, scope: Scope) -> bool {
+fn is_outdated(agent: Agent, hook: &str, site: &Site, scope: Scope) -> bool {
+    // The entry may spell gate's path in another way than this process was started by.
+    let gate = program_of(hook)
+        .map(PathBuf::from)
+        .filter(|it| it.is_absolute());
+    let site = &Site {
+        gate: gate.unwrap_or(site.gate.clone()),
+        ..site.clone()
+    };
     let mut changes = Changes::default();
     let _ = super::install(agent, site, scope, &mut changes);
     // A teammate's clone lacks the private half of a project's setup, and Copilot's approvals are
@@ -154,8 +162,12 @@ fn is_outdated(agent: Agent, site: &Site, scope: Scope) -> bool {
     changes.actions().any(|(_, path)| matters(path))
 }
 
+fn program_of(hook: &str) -> Option<String> {
+    shlex::split(hook)?.into_iter().next()
+}
+
 fn moved(hook: &str, wrapping: Option<&Wrapping>, site: &Site) -> Option<String> {
-    let program = shlex::split(hook)?.into_iter().next()?;
+    let program = program_of(hook)?;
     let link = wrapping.map(|(Wrapping::Prefix { link, .. } | Wrapping::Shell(link))| {
         link.to_string_lossy().into_owned()
     });

@@ -48,7 +48,7 @@ fn before_command(agent: Agent, text: &str, directory: &Path) -> Result<Option<A
     };
     // Here and not in the filter, since a hook runs outside the sandbox that makes home read-only.
     protection.remember_files();
-    let site = Site::current()?.working_in(directory);
+    let site = Site::of_hook(directory)?;
     Ok(agent.harness().route(text, &protection.line, &site))
 }
 

@@ -10,6 +10,7 @@ mod codex;
 mod copilot;
 mod cursor;
 mod doctor;
+mod empties;
 mod event;
 mod gemini;
 mod hook;

@@ -45,10 +45,13 @@ pub fn filter(gate: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
         fn a_quoted_word_reads_back_as_itself(text in r#"[a '"\\$`\n#*~=é]{0,12}"#) {
             prop_assert_eq!(shlex::split(&quote(&text)), Some(vec![text]));

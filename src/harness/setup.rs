@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 
 use super::written::Written;
-use super::{Agent, Changes, Scope, SetupError, Site};
+use super::{Agent, Changes, Scope, SetupError, Site, empties};
 use crate::config::state_directory;
 
 /// Stages gate's way into an agent's shell path. Gives what the person must still do.
@@ -24,6 +24,7 @@ pub fn install(
     if let Some(file) = harness.hooks(site, scope) {
         file.install(changes)?;
     }
+    empties::note(site, changes)?;
     if scope == Scope::Project {
         tasks.push(format!(
             "Have everyone who works on this project put gate on their PATH and run \
@@ -55,6 +56,7 @@ pub fn uninstall(site: &Site, changes: &mut Changes) -> Result<Vec<SetupError>, 
             left_alone.extend(removed.err());
         }
     }
+    empties::restore(site, changes)?;
     Ok(left_alone)
 }
 
@@ -123,4 +125,62 @@ pub fn note_project(site: &Site, changes: &mut Changes) -> Result<(), SetupError
 
 fn project_list(site: &Site) -> PathBuf {
     site.data_folder().join("projects.json")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::{btree_map, vec};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// Claude Code settings, with any of gate's places missing, empty or in use.
+    fn settings() -> impl Strategy<Value = Value> {
+        let entry =
+            "(lint|gate log|my gate hook)".prop_map(|it| json!({"hooks": [{"command": it}]}));
+        let hooks = btree_map("PreToolUse|PostToolUse|Stop", vec(entry, 0..3), 0..3);
+        let env = btree_map("CLAUDE_CODE_SHELL_PREFIX|A", "[a \"\\\\é]{0,3}", 0..3);
+        (hooks, env, any::<[bool; 3]>()).prop_map(|(hooks, env, present)| {
+            let members = [
+                ("hooks", json!(hooks)),
+                ("env", json!(env)),
+                ("other", json!([])),
+            ];
+            let members = members
+                .into_iter()
+                .zip(present)
+                .filter(|(_, present)| *present);
+            members.map(|(member, _)| member).collect()
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn uninstalling_undoes_installing(settings in settings(), pretty: bool) {
+            let home = tempfile::tempdir().unwrap();
+            let site = Site {
+                home: home.path().to_owned(),
+                project: home.path().join("project"),
+                gate: "/opt/gate".into(),
+                ..Site::default()
+            };
+            let file = home.path().join(".claude/settings.json");
+            fs::create_dir(file.parent().unwrap()).unwrap();
+            fs::write(&file, if pretty { format!("{settings:#}") } else { settings.to_string() }).unwrap();
+            for is_repeat in [false, true] {
+                let mut changes = Changes::default();
+                install(Agent::ClaudeCode, &site, Scope::User, &mut changes).unwrap();
+                prop_assert_eq!(changes.is_empty(), is_repeat);
+                changes.apply().unwrap();
+            }
+            let mut changes = Changes::default();
+            prop_assert!(uninstall(&site, &mut changes).unwrap().is_empty());
+            let text = changes.read(&file).unwrap().unwrap();
+            prop_assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), settings);
+        }
+    }
 }

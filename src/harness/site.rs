@@ -35,13 +35,23 @@ pub struct Site {
 impl Site {
     /// The site of this process.
     pub fn current() -> Result<Self, SetupError> {
+        Self::at_home(home_directory().ok_or(SetupError::NoHome)?)
+    }
+
+    /// The site of a hook, which must work without a home. No file can lie below its stand-in.
+    pub(super) fn of_hook(directory: &Path) -> Result<Self, SetupError> {
+        let home = home_directory().unwrap_or("/dev/null".into());
+        Ok(Self::at_home(home)?.working_in(directory))
+    }
+
+    fn at_home(home: PathBuf) -> Result<Self, SetupError> {
         let unreadable = |path: &str, source| SetupError::Io {
             verb: "find",
             path: path.into(),
             source,
         };
         let mut site = Self {
-            home: home_directory().ok_or(SetupError::NoHome)?,
+            home,
             directory: PathBuf::new(),
             project: PathBuf::new(),
             gate: env::current_exe()

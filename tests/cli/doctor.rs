@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Run, Scratch, assert_masked};
+use crate::support::{GATE, Run, Scratch, assert_masked};
 
 fn installed(agent: &str, scope: &str) -> Scratch {
     let scratch = Scratch::new();
@@ -27,7 +27,11 @@ fn a_fresh_setup_is_proven() {
     assert_problem(&Scratch::new(), &["not set up", "`gate init`"]);
     for agent in ["claude-code", "gemini", "opencode", "cursor", "codebuddy"] {
         for scope in ["user", "project"] {
-            let ran = installed(agent, scope).gate(&["doctor"]).run().success();
+            let ran = installed(agent, scope)
+                .command(GATE)
+                .arg("doctor")
+                .run()
+                .success();
             assert_masked(&ran.stdout, &["problem"], &[agent, "came back masked"]);
         }
     }

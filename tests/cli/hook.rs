@@ -112,6 +112,11 @@ fn every_spelling_of_an_event_is_read() {
     ] {
         assert!(hook("copilot", event).contains("modifiedArgs"), "{event}");
     }
+    let mut homeless = scratch.gate(&["hook"]);
+    let ran = homeless
+        .env_remove("HOME")
+        .feed(r#"{"tool_input":{"command":"psql"}}"#);
+    assert!(ran.stdout.contains("gate filter"), "{ran:?}");
     let unreadable = r#"{"tool_input":{"command":"psql -c '\ud83d'"}}"#;
     assert!(hook("codex", unreadable).contains(r#""deny""#));
     let other_tool = r#"{"tool_name":"mcp__notes__exec","tool_input":{"command":"psql"}}"#;

@@ -59,6 +59,7 @@ fn init_twice_changes_nothing_and_uninstall_restores_every_byte() {
         "home/.config/opencode/opencode.jsonc",
         "{\n  \"shell\": \"zsh\", // mine\n}\n",
     );
+    scratch.write("home/.cursor/hooks.json", "{}\n");
     scratch.config("# mine\n");
     let before = files(&scratch);
     init_all(&scratch);
