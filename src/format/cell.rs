@@ -105,7 +105,10 @@ impl Cell {
 
 /// The terminal columns that `text` takes.
 pub fn display_width(text: &[u8]) -> usize {
-    if text.is_ascii() {
+    if text
+        .iter()
+        .fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte))
+    {
         text.len()
     } else {
         String::from_utf8_lossy(text).width()

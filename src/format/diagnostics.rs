@@ -147,10 +147,10 @@ pub fn read(
                 column_named(&bytes[phrase.start..values.start]).or_else(|| column_named(after));
             let named = named.map(|name| sink.named(root, name));
             let column = named.map_or(unnamed, |named| sink.either(named, unnamed));
-            let footing = if form == Form::Value || column != unnamed {
-                Footing::Firm
-            } else {
-                Footing::Loose
+            let footing = match form {
+                _ if column != unnamed => Footing::Firm,
+                Form::Value => Footing::Doubtful,
+                _ => Footing::Loose,
             };
             sink.cell(column, Cell::raw(values.clone()).with_footing(footing));
         }

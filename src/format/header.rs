@@ -5,6 +5,16 @@ use super::{Familiarity, Sink};
 
 const LONGEST_LABEL: usize = 96;
 const MOST_WORDS: usize = 6;
+/// What DuckDB prints under its header.
+const TYPES: &[&str] = &[
+    "varchar",
+    "int32",
+    "int64",
+    "double",
+    "boolean",
+    "timestamp",
+    "json",
+];
 
 /// Whether text could name a column.
 pub fn is_label(text: &[u8]) -> bool {
@@ -12,7 +22,8 @@ pub fn is_label(text: &[u8]) -> bool {
         |first: &u8| is_word(*first) && !first.is_ascii_digit() || b"?#%$*".contains(first);
     text.first().is_some_and(starts_well)
         && text.len() <= LONGEST_LABEL
-        && !text.contains(&b'@')
+        && !text.iter().any(|byte| b"@{}\t".contains(byte))
+        && text.iter().filter(|&&byte| byte == b'|').count() % 2 == 0
         && text.iter().filter(|&&byte| byte == b' ').count() < MOST_WORDS
         && !is_one_of(text, &["null", "none", "nan"])
 }
@@ -29,6 +40,7 @@ pub fn is_identifier(text: &[u8]) -> bool {
 /// Whether the first row of a table names its columns. Taking data for a header would leak it.
 pub fn is_header(names: &[impl AsRef<[u8]>], sink: &mut impl Sink) -> bool {
     let width = names.len();
+    let has_index = names.first().is_some_and(|name| name.as_ref().is_empty());
     let names = || {
         names
             .iter()
@@ -47,7 +59,11 @@ pub fn is_header(names: &[impl AsRef<[u8]>], sink: &mut impl Sink) -> bool {
     let label_count = labels().count();
     let odd_fit = names().next().is_some_and(is_label)
         && names().all(|name| is_label(name) || is_odd_name(name));
-    if label_count < 2.min(width) || count * 2 <= width.min(6) || !odd_fit {
+    // pandas leaves its index unnamed, and a title that a spreadsheet saved has only empty cells beside it.
+    let is_sparse = label_count < 2 || count * 2 <= width.min(6);
+    let lists_types = labels().filter(|name| is_one_of(name, TYPES)).count() * 2 > count.max(2);
+    let is_single = count == 1 && width == 1 + usize::from(has_index);
+    if is_sparse && !is_single || lists_types || !odd_fit {
         return false;
     }
     let (mut familiar, mut telling) = (0, 0);
@@ -58,12 +74,30 @@ pub fn is_header(names: &[impl AsRef<[u8]>], sink: &mut impl Sink) -> bool {
     if sink.expected_widths().contains(&width) {
         return familiar == count && telling > 1;
     }
+    if is_single {
+        return telling > 0;
+    }
+    // `address | Amselgrundstraße 14b` is a field, though both cells have a column's word in them.
+    if let [key, value] = labels().collect::<Vec<_>>()[..]
+        && is_identifier(key)
+        && value.contains(&b' ')
+        && value.iter().any(u8::is_ascii_digit)
+    {
+        return false;
+    }
     let identifiers = labels().filter(|name| is_identifier(name)).count();
     let one_style = identifiers == 0 || identifiers == label_count;
     if label_count < count {
         return familiar * 2 > count || telling > 0 && familiar == label_count;
     }
     familiar * 2 > count || identifiers == count || one_style && telling > 0 || telling > 1
+}
+
+/// Whether the first of two cells names the second, as it does where records are printed a field to a row.
+pub fn names_field(key: &[u8], sink: &mut impl Sink) -> bool {
+    let may_be_any = sink.expected_widths().iter().all(|&width| width == 0);
+    sink.expects_name(key)
+        || may_be_any && is_identifier(key) && sink.familiarity(key) > Familiarity::Strange
 }
 
 /// A row count, a command tag, a notice or a heading.
@@ -136,6 +170,7 @@ pub fn is_chatter(line: &[u8]) -> bool {
         "===",
         "# ",
         "## ",
+        "***",
         "[]",
         "error ",
     ];

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::memchr2;
+use memchr::memchr3;
 
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
@@ -83,11 +83,11 @@ impl<'a> Input<'a> {
         Ok((at, self.byte(at)?))
     }
 
-    /// The rest of the line at `start`. LF, CRLF and a lone CR all end one.
+    /// The rest of the line at `start`. LF, CRLF, a lone CR and ASCII's record separator all end one.
     pub(super) fn line(&self, start: usize) -> Step<Line<'a>> {
         let rest = &self.bytes[start..];
-        let (length, ending) = match memchr2(b'\n', b'\r', rest) {
-            Some(length) if rest[length] == b'\n' => (length, 1),
+        let (length, ending) = match memchr3(b'\n', b'\r', 0x1e, rest) {
+            Some(length) if rest[length] != b'\r' => (length, 1),
             Some(length) => {
                 let crlf = self.byte(start + length + 1)? == Some(b'\n');
                 (length, 1 + usize::from(crlf))

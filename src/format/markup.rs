@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memmem};
 
-use super::header::is_header;
+use super::header::{is_header, names_field};
 use super::input::{
     Input, Line, Step, Supply, Wait, count_leading, is_one_of, is_word, starts_with_ignoring_case,
     trim,
@@ -59,7 +59,11 @@ impl Markup {
             text.starts_with(b"<?xml") || starts_with_ignoring_case(text, b"<!doctype");
         let is_tag = || matches!(parse_tag(Input::whole(text), 0), Ok(Some(_)));
         text.starts_with(b"<")
-            && (is_declaration || (text.ends_with(b">") || is_row_tag(&text[1..])) && is_tag())
+            && (is_declaration
+                || (text.ends_with(b">")
+                    || is_table_tag(&text[1..])
+                    || memmem::find(text, b"</").is_some())
+                    && is_tag())
     }
 
     pub fn close(&mut self, sink: &mut impl Sink) {
@@ -135,7 +139,11 @@ impl Markup {
             return Ok(tag.range.end);
         }
         if name.eq_ignore_ascii_case(b"tr") {
-            return self.read_row(input, tag, root, sink);
+            return self.read_row(input, tag.range.clone(), root, sink);
+        }
+        // The start of this cell's row was cut off.
+        if name.eq_ignore_ascii_case(b"td") {
+            return self.read_row(input, tag.range.start..tag.range.start, root, sink);
         }
         if name.eq_ignore_ascii_case(b"table") {
             self.table.take().inspect(|table| table.close(sink));
@@ -214,17 +222,17 @@ impl Markup {
     fn read_row(
         &mut self,
         input: Input,
-        row: &Tag,
+        row: Range<usize>,
         root: Column,
         sink: &mut impl Sink,
     ) -> Step<usize> {
         let bytes = input.bytes;
-        let (mut cells, mut tags) = (Vec::new(), vec![row.range.clone()]);
-        let (mut at, mut cell_start, mut all_headings) = (row.range.end, None, true);
+        let (mut cells, mut tags) = (Vec::new(), vec![row.clone()]);
+        let (mut at, mut cell_start, mut headings) = (row.end, None, 0);
         let mut end = at;
         loop {
             let next = find_within(input, at, |text| memchr(b'<', text))?
-                .filter(|&next| next < bytes.len() && next < row.range.end + LOOK_AHEAD);
+                .filter(|&next| next < bytes.len() && next < row.end + LOOK_AHEAD);
             let tag = next
                 .map(|next| parse_tag(input, next))
                 .transpose()?
@@ -247,7 +255,7 @@ impl Markup {
             match tag {
                 _ if ends_row => break,
                 Some(tag) if is_cell_tag => {
-                    all_headings &= tag.closes || name.eq_ignore_ascii_case(b"th");
+                    headings += usize::from(!tag.closes && name.eq_ignore_ascii_case(b"th"));
                     cell_start = (!tag.closes).then_some(tag.range.end);
                     (at, end) = (tag.range.end, tag.range.end);
                     tags.push(tag.range);
@@ -258,7 +266,7 @@ impl Markup {
         tags.into_iter()
             .filter(|tag| tag.len() > 5)
             .for_each(|tag| sink.text(trim(bytes, tag)));
-        self.take_row(bytes, cells, all_headings, root, sink);
+        self.take_row(bytes, cells, headings, end == bytes.len(), root, sink);
         Ok(end)
     }
 
@@ -266,7 +274,8 @@ impl Markup {
         &mut self,
         bytes: &[u8],
         mut cells: Vec<Cell>,
-        all_headings: bool,
+        headings: usize,
+        was_cut: bool,
         root: Column,
         sink: &mut impl Sink,
     ) {
@@ -276,7 +285,19 @@ impl Markup {
         if cells.is_empty() {
             return;
         }
-        if all_headings || self.table.is_none() && is_header(&names(bytes, &cells), sink) {
+        let is_header = headings == cells.len()
+            || self.table.is_none() && is_header(&names(bytes, &cells), sink);
+        let is_headless = self
+            .table
+            .is_none_or(|table| !table.width_is_known || table.width != 2);
+        if let [key, value] = cells[..]
+            && !is_header
+            && is_headless
+            && (headings == 1 || names_field(key.of(bytes), sink))
+        {
+            let column = sink.field(root, key);
+            sink.cell(column, value);
+        } else if is_header {
             cells
                 .iter()
                 .for_each(|cell| sink.text(cell.start..cell.end));
@@ -284,8 +305,16 @@ impl Markup {
             self.table.replace(table).inspect(|table| table.close(sink));
         } else {
             self.table
-                .get_or_insert_with(|| Table::open(root, Heading::Width(cells.len()), sink))
-                .row(&cells, sink);
+                .take_if(|table| table.is_left_for_width(cells.len(), sink))
+                .inspect(|table| table.close(sink));
+            let table = self
+                .table
+                .get_or_insert_with(|| Table::open_headless(root, cells.len(), sink));
+            if was_cut {
+                table.leading_cells(&cells, sink)
+            } else {
+                table.row(&cells, sink)
+            }
         }
     }
 }
@@ -305,8 +334,11 @@ impl Tag {
     }
 }
 
-fn is_row_tag(text: &[u8]) -> bool {
-    starts_with_ignoring_case(text, b"tr>")
+fn is_table_tag(text: &[u8]) -> bool {
+    is_one_of(
+        &text[..count_leading(text, is_word)],
+        &["table", "tr", "td"],
+    )
 }
 
 /// The first hit of `find` within the look-ahead from `at`, or the end of the input.

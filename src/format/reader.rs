@@ -10,9 +10,9 @@ use super::input::{Input, Line, Step, Wait, count_leading, is_blank};
 use super::json::{self, Json, Opening, Progress};
 use super::markup::Markup;
 use super::records::Records;
-use super::table::{Delimited, Drawn, Table};
+use super::table::{self, Delimited, Drawn, Pairs, Table};
 use super::traits::{Traits, is_opener_or_line_end};
-use super::{Column, Familiarity, Footing, Rule, Sink};
+use super::{Column, Extent, Familiarity, Footing, Rule, Sink};
 
 /// A line that starts like JSON is looked at this far to see whether it is a row instead.
 const LONGEST_ROW_WITH_DOCUMENT: usize = 64 << 10;
@@ -38,6 +38,7 @@ pub struct Reader {
     lines: Option<Lines>,
     drawn: Option<Drawn>,
     delimited: Option<Delimited>,
+    pairs: Option<Pairs>,
     /// The expected result, for lines that are in no table.
     strays: Option<Table>,
     /// The table just opened takes this line, whatever it looks like.
@@ -134,6 +135,7 @@ impl Reader {
         self.delimited
             .take()
             .inspect(|delimited| delimited.table.close(sink));
+        self.pairs.take().inspect(|_| sink.close_record());
         self.strays.take().inspect(|strays| strays.close(sink));
     }
 
@@ -147,7 +149,13 @@ impl Reader {
         let may_leave = !self.first_row;
         let mut next = None;
         if let Some(drawn) = &mut self.drawn {
-            next = drawn.read(input, input.line(at)?, may_leave, sink)?;
+            let line = input.line(at)?;
+            next = drawn.read(input, line, may_leave, sink)?;
+            if next.is_none() && !drawn.outlasts(line) {
+                self.close_tables(sink);
+            }
+        } else if let Some(pairs) = &mut self.pairs {
+            next = pairs.read(input, input.line(at)?, sink)?;
             if next.is_none() {
                 self.close_tables(sink);
             }
@@ -227,7 +235,7 @@ impl Reader {
                 .for_each(|delimited| delimited.follows_row = false);
             return Ok(Some(line.next));
         }
-        if self.records.claims(line) {
+        if self.records.claims(line, sink) {
             self.close_tables(sink);
             if let Some(next) = self.records.read(input, line, root, sink)? {
                 return Ok(Some(next));
@@ -240,11 +248,21 @@ impl Reader {
             return Ok(Some(next));
         }
         if let Some(lines) = &mut self.lines {
-            match lines.read(input.bytes, line, root, sink) {
-                Taken::Yes => return Ok(Some(line.next)),
+            let (cell, next) = column::content(input, line)?;
+            match lines.read(cell, input.bytes, line, root, sink) {
+                Taken::Yes => return Ok(Some(next)),
                 Taken::No => {}
                 Taken::Over => self.lines = None,
             }
+        }
+        if self.delimited.is_none()
+            && !self.records.is_open()
+            && let Some(pairs) = Pairs::from_field(line, root, sink)
+        {
+            self.close_all(sink);
+            sink.open_record(Extent::Open);
+            (self.pairs, self.first_row) = (Some(pairs), true);
+            return Ok(Some(line.start));
         }
         let is_expected =
             !sink.expected_widths().is_empty() && self.may_be_expected_row(line, traits, sink);
@@ -303,7 +321,7 @@ impl Reader {
             && let Some((drawn, has_title)) = Drawn::expanded(input, line, root, sink)?
         {
             self.close_all(sink);
-            sink.open_record(super::Extent::Open);
+            sink.open_record(Extent::Open);
             (self.drawn, self.first_row) = (Some(drawn), !has_title);
             return Ok(Some(line.start));
         }
@@ -408,8 +426,13 @@ impl Reader {
                 .then(|| Drawn::from_barred_row(line, root, sink))
                 .flatten();
             let mut delimited = None;
-            if drawn.is_none() && !is_one_column && traits.has_delimiter() {
-                delimited = Delimited::from_row(input, line, root, sink)?;
+            if drawn.is_none() && !is_one_column && (is_expected || traits.has_delimiter()) {
+                let spaced_width = if is_expected {
+                    table::chunks(line.text).len()
+                } else {
+                    0
+                };
+                delimited = Delimited::from_row(input, line, spaced_width, root, sink)?;
             }
             if drawn.is_none() && !is_one_column && delimited.is_none() && self.delimited.is_none()
             {
@@ -433,8 +456,23 @@ impl Reader {
                 return Ok(Some(line.next));
             }
         }
-        let cell = column::content(bytes, line);
-        if is_expected && !sink.expects_name(cell.of(bytes)) {
+        let opens_block = matches!(self.above, Above::Nothing) && !is_expected && !is_message;
+        if !is_expected && !opens_block {
+            return Ok(None);
+        }
+        let (cell, next) = if is_expected {
+            column::content(input, line)?
+        } else {
+            column::content(Input::whole(&bytes[..line.next]), line)?
+        };
+        // One number, where rows of several columns were expected, is what `wc -l` made of them.
+        let is_number = cell.of(bytes).iter().all(u8::is_ascii_digit) && cell.of(bytes).len() < 8;
+        let is_count = is_expected
+            && is_number
+            && !is_one_column
+            && !self.begun
+            && input.peek(line.next)?.is_none();
+        if is_expected && !is_count && !sink.expects_name(cell.of(bytes)) {
             let strays = *self
                 .strays
                 .get_or_insert_with(|| Table::open_headless(root, 1, sink));
@@ -448,10 +486,9 @@ impl Reader {
                     Footing::Stray
                 }),
             );
-            return Ok(Some(line.next));
+            return Ok(Some(next));
         }
-        let opens_block = matches!(self.above, Above::Nothing) && !is_expected && !is_message;
-        if opens_block && let Some(lines) = Lines::open(bytes, line, root, sink) {
+        if opens_block && let Some(lines) = Lines::open(cell, bytes, line, root, sink) {
             self.lines = Some(lines);
             return Ok(Some(line.next));
         }

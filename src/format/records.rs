@@ -68,9 +68,10 @@ impl Records {
         Field::parse(line.text).map(|field| &line.text[field.key])
     }
 
-    /// Whether `line` is a title, or must be read here because one came before.
-    pub fn claims(&self, line: Line) -> bool {
+    /// Whether `line` is a title, or a field that no other reader must be offered.
+    pub fn claims(&self, line: Line, sink: &impl Sink) -> bool {
         is_title(line.text)
+            || self.expression_field(line.text, sink).is_some()
             || self.titled && !is_row_count(line.text) && Rule::parse(line.text).is_none()
     }
 
@@ -100,7 +101,9 @@ impl Records {
         if self.titled {
             return self.read_titled(input, line, root, sink);
         }
-        let Some(field) = Field::parse(line.text) else {
+        let expression = self.expression_field(line.text, sink);
+        let is_expression = expression.is_some();
+        let Some(field) = expression.or_else(|| Field::parse(line.text)) else {
             return Ok(self.read_item(input.bytes, line, sink));
         };
         let (key, value) = (
@@ -118,11 +121,13 @@ impl Records {
                 && !is_log_level
                 && (in_block || familiarity == Familiarity::Known || !value.contains(&b' '))
             || self.is_open() && familiarity == Familiarity::Known;
-        if !is_field || is_code(value) && !sink.expects_name(key) {
+        if !is_expression && (!is_field || is_code(value) && !sink.expects_name(key)) {
             return Ok(None);
         }
 
-        let is_yaml = field.separator == Separator::Colon && is_one_word && !key.starts_with(b"*");
+        let is_yaml = field.separator == Separator::Colon
+            && is_one_word
+            && !line.text[..field.key.start].ends_with(b"*");
         let is_aligned = self.separator_at.is_none_or(|at| at == field.separator_at);
         let mut pieces = Vec::new();
         let (mut cell, last) = if is_yaml && is_block_indicator(value) {
@@ -165,7 +170,8 @@ impl Records {
         };
         if cell.quoting == Quoting::Raw && field.separator == Separator::Colon {
             let is_alone = line.start == 0 && line.is_unterminated();
-            cell.footing = if is_yaml && in_block {
+            let is_nested = is_yaml && in_block && field.key.start > 0;
+            cell.footing = if is_nested {
                 Footing::Firm
             } else {
                 Footing::Loose
@@ -204,6 +210,31 @@ impl Records {
             ));
         }
         Ok(Some(last.next))
+    }
+
+    /// A line of sqlite's `-line` whose key is an expression, which may itself hold ` = `.
+    fn expression_field(&self, text: &[u8], sink: &impl Sink) -> Option<Field> {
+        let is_aligned = self.is_open()
+            && self
+                .separator_at
+                .is_some_and(|at| at > 0 && text.get(at - 1..at + 2) == Some(b" = "));
+        let is_key =
+            |&at: &usize| text[at - 1] == b' ' && sink.expects_name(text[..at].trim_ascii());
+        let at = match is_aligned {
+            true => self.separator_at?,
+            false if sink.expected_widths().is_empty() => return None,
+            false => memchr::memchr_iter(b'=', &text[..text.len().min(1024)])
+                .filter(|&at| at > 0)
+                .find(is_key)?,
+        };
+        let (key, value) = (trim(text, 0..at), trim(text, at + 1..text.len()));
+        (!key.is_empty()).then_some(Field {
+            dash: None,
+            key,
+            separator: Separator::SpacedEquals,
+            separator_at: at,
+            value,
+        })
     }
 
     /// `\G` aligns its keys to the right, so a line with no colon in that place runs on from the last.
@@ -360,7 +391,21 @@ impl Field {
             [b'=', ..] => (Separator::Equals, 1),
             _ => return None,
         };
-        let key = trim(text, start..at);
+        // Markdown sets a label in bold.
+        let bold = if text[start..].starts_with(b"**") {
+            2
+        } else {
+            0
+        };
+        let key = trim(
+            text,
+            start + bold
+                ..at - text[start + bold..at]
+                    .iter()
+                    .rev()
+                    .take_while(|&&byte| byte == b'*')
+                    .count(),
+        );
         let mut value = trim(text, at + length..text.len());
         // A line that `grep` took from an object.
         if separator == Separator::Colon && text[value.clone()].ends_with(b",") {
@@ -368,8 +413,9 @@ impl Field {
         }
         let words = text[key.clone()].split(|&byte| byte == b' ').count();
         let has_more_pairs = separator == Separator::Equals && has_assignment(&text[value.clone()]);
-        let is_field =
-            words <= if separator == Separator::Colon { 4 } else { 1 } && !has_more_pairs;
+        let is_field = !key.is_empty()
+            && words <= if separator == Separator::Colon { 4 } else { 1 }
+            && !has_more_pairs;
         is_field.then_some(Self {
             dash,
             key,

@@ -48,9 +48,14 @@ impl Rule {
             Self::Blind => 3,
             Self::Suspect | Self::Unexplained(_) | Self::Quoted => 4,
             Self::IfPerson(_) => 5,
-            // Whatever the value looks like, such a column could hold it.
-            Self::Whole(finding) if is_wordy(finding.kind) => 7,
-            Self::Whole(_) => 6,
+            // By how much a value may look like anything and still be one.
+            Self::Whole(finding) if finding.is_tentative() => 6,
+            Self::Whole(Finding {
+                kind: Kind::Name | Kind::Email,
+                ..
+            }) => 7,
+            Self::Whole(finding) if is_wordy(finding.kind) => 9,
+            Self::Whole(_) => 8,
         }
     }
 }
@@ -106,7 +111,7 @@ impl Node {
             rule,
             key_rule: KeyRule::Label,
             is_key: false,
-            marks_person: matches!(rule, Rule::Whole(finding) if finding.kind.marks_person()),
+            marks_person: matches!(rule, Rule::Whole(finding) if finding.kind.marks_person() && !finding.is_tentative()),
             evidence: Box::default(),
             table: None,
             closed: false,
@@ -309,8 +314,18 @@ impl<'a> Columns<'a> {
         let above = &self[parent];
         let class = planned.unwrap_or_else(|| self.class_in_context(parent, name));
         let pairing = pairing(name);
+        let is_key_of_value =
+            above.parent.is_some() && above.table != Some(parent) && planned.is_none();
+        let only_wraps = is_key_of_value && class != ColumnClass::Allowed && is_wrapper(name);
         let rule = match (class, above.taint, above.rule) {
+            (_, _, rule @ (Rule::Whole(_) | Rule::IfPerson(_))) if only_wraps => rule,
+            (ColumnClass::Personal(finding), ..)
+                if finding.is_tentative() && pairing == Pairing::Value =>
+            {
+                Rule::Paired
+            }
             (ColumnClass::Personal(finding), ..) => Rule::Whole(finding),
+            (_, _, Rule::Paired) if only_wraps => Rule::Paired,
             (ColumnClass::Allowed, ..) => Rule::Scan("on the allowlist"),
             (ColumnClass::Harmless, ..) if planned.is_some() && pairing != Pairing::Value => {
                 Rule::Harmless("harmless by its SQL")
@@ -318,11 +333,7 @@ impl<'a> Columns<'a> {
             (ColumnClass::Unknown | ColumnClass::IfPerson(_), Taint::Certain(finding), _) => {
                 Rule::Whole(finding)
             }
-            (_, _, rule @ (Rule::Whole(_) | Rule::IfPerson(_)))
-                if above.parent.is_some() && is_wrapper(name) =>
-            {
-                rule
-            }
+
             (ColumnClass::Unknown | ColumnClass::IfPerson(_), Taint::Perhaps, _)
                 if planned.is_none() =>
             {
@@ -357,7 +368,7 @@ impl<'a> Columns<'a> {
         let named = ancestors
             .take(4 * CONTEXT_DEPTH)
             .map(|column| &self[column].name)
-            .filter(|name| !name.is_empty());
+            .filter(|name| !name.is_empty() && !name.contains(&b'('));
         let keys: Vec<_> = named
             .take(CONTEXT_DEPTH)
             .map(|name| String::from_utf8_lossy(name))

@@ -1,6 +1,6 @@
 //! What the first values of a column have shown, and shapes of values that need no detector.
 
-use crate::detect::{Finding, Kind, Profile};
+use crate::detect::{Finding, Kind, Profile, guess, reads_as_person};
 
 /// How many values of a `name` column are weighed.
 const NAME_WINDOW: usize = 16;
@@ -33,6 +33,10 @@ impl Evidence {
     /// Name lists know only some people, so a third will do. One hit among many is a brand.
     pub fn names_people(&self) -> bool {
         self.hits * 3 >= self.values && (self.hits > 1 || self.values == 2)
+    }
+
+    pub fn has_hits(&self) -> bool {
+        self.hits > 0
     }
 
     pub fn majority(&self) -> Option<Finding> {
@@ -128,4 +132,31 @@ pub fn is_wordy(kind: Kind) -> bool {
             | Unlabelled
             | Custom(_)
     )
+}
+
+/// The length of the shortest number that a column of this kind could hold.
+pub fn fewest_digits(kind: Kind) -> usize {
+    match kind {
+        Kind::Name | Kind::Email => usize::MAX,
+        Kind::Cvv => 3,
+        Kind::Phone | Kind::CreditCard | Kind::Iban => 6,
+        _ => 4,
+    }
+}
+
+/// A sentence, as opposed to values that a pipe has strung together.
+pub fn is_prose(value: &[u8]) -> bool {
+    let mut words = value.split(|&byte| byte == b' ');
+    let is_plain = |word: &[u8]| {
+        is_small_number(word)
+            || word
+                .iter()
+                .all(|byte| byte.is_ascii_lowercase() || b".,'!()".contains(byte))
+    };
+    let starts_well =
+        |first: &[u8]| first.iter().all(u8::is_ascii_alphabetic) && !reads_as_person(first);
+    value.contains(&b' ')
+        && words.next().is_some_and(starts_well)
+        && words.all(is_plain)
+        && guess(value).is_none()
 }

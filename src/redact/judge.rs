@@ -7,12 +7,14 @@ use std::borrow::Cow;
 
 use super::columns::Rule;
 use super::evidence::{
-    is_identifier, is_inert, is_number, is_small_number, is_text, is_timestamp, is_wordy,
+    fewest_digits, is_identifier, is_inert, is_number, is_prose, is_small_number, is_text,
+    is_timestamp, is_wordy,
 };
 use super::pass::{Pass, Queued};
 use crate::detect::{ColumnClass, Finding, Kind, guess, reads_as_person};
 use crate::format::{Cell, Column, Extent, Familiarity, Footing, LOOK_AHEAD, Piece};
 
+pub const NOTHING_IN_VALUES: &str = "nothing personal in its first values";
 const LONGEST_KEY: usize = 64;
 /// In a wider row without a header, a word such as `email` is a value and labels nothing.
 const WIDEST_KEY_VALUE_ROW: usize = 6;
@@ -134,7 +136,10 @@ impl Pass<'_, '_> {
                 self.await_record(column, value)
             }
             Rule::Paired => self.await_record(column, value),
-            Rule::Blind => self.blind(column, value),
+            Rule::Blind => match self.unplaced(column, footing, value) {
+                Some(finding) => self.whole(finding, value),
+                None => self.blind(column, value),
+            },
             Rule::Suspect => self.whole_if(self.looks(value), value),
             Rule::Unexplained(finding) => {
                 let is_structured = matches!(value[0], b'{' | b'[') && value.contains(&b':');
@@ -164,8 +169,7 @@ impl Pass<'_, '_> {
         if matches!(footing, Footing::Firm | Footing::Loose) {
             return false;
         }
-        let is_count = is_small_number(value) && kind != Kind::Cvv
-            || is_number(value) && matches!(kind, Kind::Name | Kind::Email);
+        let is_count = is_number(value) && value.len() < fewest_digits(kind);
         let is_label = is_identifier(value)
             && value.contains(&b'_')
             && self.run.columns.familiarity(value) != Familiarity::Strange;
@@ -173,9 +177,7 @@ impl Pass<'_, '_> {
             && !value
                 .iter()
                 .any(|byte| byte.is_ascii_digit() || *byte == b'@');
-        let is_sentence = value.contains(&b' ')
-            && (has_only_words || footing == Footing::Stray)
-            && guess(value).is_none();
+        let is_sentence = (has_only_words || footing == Footing::Stray) && is_prose(value);
         is_count || is_label || is_sentence || is_timestamp(value) && kind != Kind::Dob
     }
 
@@ -187,16 +189,39 @@ impl Pass<'_, '_> {
         }
         let holding = evidence.holding;
         if evidence.profile.is_settled() && node.rule == Rule::Profile {
-            node.rule = evidence.profile.verdict().map_or(
-                Rule::Scan("nothing personal in its first values"),
-                Rule::Whole,
-            );
+            node.rule = evidence
+                .profile
+                .verdict()
+                .map_or(Rule::Scan(NOTHING_IN_VALUES), Rule::Whole);
         }
         if holding {
             Verdict::AwaitColumn(true)
         } else {
             Verdict::Scan
         }
+    }
+
+    /// Text among rows about people that is in no column may be any part of a name or an address.
+    fn unplaced(&self, column: Column, footing: Footing, value: &[u8]) -> Option<Finding> {
+        let table = self.run.columns[column]
+            .table
+            .filter(|_| footing != Footing::Firm)?;
+        let has_capital = || {
+            value
+                .iter()
+                .any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii())
+        };
+        let is_suspect = self.run.columns[table].about_people
+            && is_text(value)
+            && has_capital()
+            && !is_prose(value)
+            && !value.contains(&b'"');
+        is_suspect.then(|| {
+            guess(value).unwrap_or(Finding::new(
+                Kind::Unlabelled,
+                "in no column, among rows about people",
+            ))
+        })
     }
 
     fn blind(&mut self, column: Column, value: &[u8]) -> Verdict {
@@ -214,27 +239,25 @@ impl Pass<'_, '_> {
                 self.run.columns[column].about_people |= whole_match;
             }
         }
-        if self.run.columns[table].positions.len() <= WIDEST_KEY_VALUE_ROW + 1 {
-            let labelled = self
-                .subject()
-                .filter(|finding| !self.cannot_be(finding.kind, Footing::Doubtful, value));
-            let keys_from = self
-                .level
-                .records
-                .last()
-                .map_or(0, |record| record.keys_from);
-            self.level.keys.truncate(keys_from);
-            let is_pair = self.run.columns[table].positions.len() == 3
-                && self.run.columns[column].position == Some(0);
-            let is_label = (is_identifier(value) || is_pair)
-                && self.run.columns.familiarity(value) == Familiarity::Telling;
-            if is_label {
-                self.level.keys.extend_from_slice(value);
-            } else if let Some(finding) = labelled {
-                return self.whole(finding, value);
-            }
+        if let Some(finding) = self.labelled_by_neighbour(table, column, value) {
+            return self.whole(finding, value);
         }
         if !in_window {
+            let (node, about_people) = (
+                &self.run.columns[column],
+                self.run.columns[table].about_people,
+            );
+            let finding = node
+                .evidence
+                .profile
+                .verdict()
+                .or(node.evidence.majority().filter(|_| about_people));
+            let is_mixed = about_people && node.evidence.has_hits()
+                || self.run.columns[table].positions.len() <= WIDEST_KEY_VALUE_ROW + 1;
+            if finding.is_some() || about_people && !is_mixed {
+                self.run.columns[column].rule =
+                    finding.map_or(Rule::Scan(NOTHING_IN_VALUES), Rule::Whole);
+            }
             return Verdict::AwaitColumn(false);
         }
         let looks = self.looks(value);
@@ -243,6 +266,38 @@ impl Pass<'_, '_> {
             evidence.count(looks);
         }
         Verdict::AwaitColumn(!evidence.profile.is_settled() && evidence.profile.observe(value))
+    }
+
+    /// In a narrow row with no header, a field's name labels the next cell. A first cell that names
+    /// a column of the query labels the whole row, as it does in statistics.
+    fn labelled_by_neighbour(
+        &mut self,
+        table: Column,
+        column: Column,
+        value: &[u8],
+    ) -> Option<Finding> {
+        let (width, is_first) = (
+            self.run.columns[table].positions.len() - 1,
+            self.run.columns[column].position == Some(0),
+        );
+        let keys_from = self.level.records.last()?.keys_from;
+        let is_narrow = width <= WIDEST_KEY_VALUE_ROW;
+        let labelled = (self.level.keys.len() > keys_from)
+            .then(|| self.subject())
+            .flatten();
+        if is_narrow {
+            self.level.keys.truncate(keys_from);
+        }
+        let may_label = if is_narrow {
+            is_identifier(value) || is_first && width == 2
+        } else {
+            is_first && is_identifier(value) && self.run.plan.contains(value)
+        };
+        if may_label && self.run.columns.familiarity(value) == Familiarity::Telling {
+            self.level.keys.extend_from_slice(value);
+            return None;
+        }
+        labelled.filter(|finding| !self.cannot_be(finding.kind, Footing::Doubtful, value))
     }
 
     /// A failed cast, a duplicate key or a failing row.
@@ -329,13 +384,17 @@ impl Pass<'_, '_> {
             };
         }
         match self.subject_of(depth) {
+            // `{"type": "email", "text": …}` holds a message, not an address.
+            ColumnClass::Personal(Finding {
+                kind: Kind::Email | Kind::Phone,
+                ..
+            }) if value.iter().filter(|&&byte| byte == b' ').count() > 5 || is_prose(value) => {
+                Verdict::Scan
+            }
             ColumnClass::Personal(finding)
                 if finding.kind == Kind::Cvv || !is_small_number(value) =>
             {
-                self.whole(
-                    Finding::new(finding.kind, "the field that its row names"),
-                    value,
-                )
+                self.whole(named_by_row(finding), value)
             }
             ColumnClass::IfPerson(finding) => self.whole_if(guess(value).map(|_| finding), value),
             ColumnClass::Unknown => self.profile(column, value),
@@ -346,9 +405,7 @@ impl Pass<'_, '_> {
     /// The personal field that the innermost record has named so far.
     fn subject(&mut self) -> Option<Finding> {
         match self.subject_of(self.level.records.len().checked_sub(1)) {
-            ColumnClass::Personal(finding) => {
-                Some(Finding::new(finding.kind, "the field that its row names"))
-            }
+            ColumnClass::Personal(finding) => Some(named_by_row(finding)),
             _ => None,
         }
     }
@@ -410,7 +467,7 @@ impl Pass<'_, '_> {
             Rule::Blind => {
                 let (verdict, suspicion) = profiled();
                 let in_window = !evidence.has_seen_enough_values();
-                let looks = if table.about_people || in_window {
+                let looks = if in_window || table.about_people && evidence.has_hits() {
                     self.looks(value)
                 } else {
                     None
@@ -481,5 +538,14 @@ impl Pass<'_, '_> {
             self.level.queue[0].verdict = verdict;
         }
         true
+    }
+}
+
+/// A tentative finding is known by its rule, so it keeps it.
+fn named_by_row(finding: Finding) -> Finding {
+    if finding.is_tentative() {
+        finding
+    } else {
+        Finding::new(finding.kind, "the field that its row names")
     }
 }

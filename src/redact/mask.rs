@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::columns::Rule;
 use super::edits::Edit;
 use super::evidence::is_wordy;
-use super::judge::Verdict;
+use super::judge::{NOTHING_IN_VALUES, Verdict};
 use super::pass::{Pass, Placeholder, Queued, Run};
 use crate::detect::{Finding, Kind};
-use crate::format::{Cell, Column, Footing, Piece, Quoting, may_hold_structure};
+use crate::format::{Cell, Column, Footing, Piece, may_hold_structure};
 
 /// Documents inside cells are read to this depth; below it, values are searched as text.
 const DEEPEST_LEVEL: usize = 12;
@@ -30,7 +30,7 @@ impl Pass<'_, '_> {
     pub fn apply(
         &mut self,
         Queued {
-            mut cell,
+            cell,
             column,
             verdict,
             pieces,
@@ -49,7 +49,6 @@ impl Pass<'_, '_> {
                 let end = cell.start + value_length(finding.kind, cell.of(self.bytes));
                 self.run.mask(cell.start..end, finding.kind);
                 if end < cell.end {
-                    cell.quoting = Quoting::Raw;
                     self.search(
                         self.level.root,
                         Verdict::Scan,
@@ -317,15 +316,31 @@ impl Run<'_> {
         let why = match (verdict, self.columns[column].rule) {
             (Verdict::Mask(finding), _) => return self.explain_finding(column, "masked", finding),
             (Verdict::Text | Verdict::Document | Verdict::Release, _) => return,
+            // A NULL among personal values says nothing about the column.
+            (_, Rule::Whole(finding)) if !finding.is_tentative() => {
+                return self.explain_finding(column, "masked", finding);
+            }
             (_, Rule::Scan(why) | Rule::Harmless(why)) => why,
             (_, Rule::IfPerson(_)) => "not a person's",
             (_, Rule::Paired) => "its row names no personal field",
-            (_, Rule::Profile | Rule::Blind) => "nothing personal in its first values",
+            (_, Rule::Profile | Rule::Blind) => NOTHING_IN_VALUES,
             _ => "not a value that could be personal",
         };
         let name = self.columns.describe(column);
         self.summary
             .decide(format!("{name}: kept but for matches ({why})"));
+    }
+
+    /// A column with no values so far has only its rule to show.
+    #[cold]
+    pub fn explain_empty(&mut self, column: Column) {
+        match self.columns[column].rule {
+            Rule::Whole(finding) => self.explain(column, Verdict::Mask(finding)),
+            Rule::Scan(_) | Rule::Harmless(_) | Rule::Profile => {
+                self.explain(column, Verdict::Scan)
+            }
+            _ => {}
+        }
     }
 
     fn explain_finding(&mut self, column: Column, done: &str, Finding { kind, rule }: Finding) {

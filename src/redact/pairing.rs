@@ -81,6 +81,12 @@ const VALUE_NAMES: &[&str] = &[
     "to",
     "histogram",
     "range_hi_key",
+    "content",
+    "text",
+    "data",
+    "number",
+    "response",
+    "entry",
 ];
 /// Keys that only wrap a value: extended JSON, DynamoDB, BigQuery, the RDS Data API.
 const WRAPPERS: &[&str] = &["v", "s", "n", "ss", "l", "m", "_value", "text", "#text"];

@@ -336,6 +336,8 @@ impl Sink for Pass<'_, '_> {
         };
         if !cell.is_empty() {
             self.enqueue(cell, column, verdict, None);
+        } else if self.run.explaining {
+            self.run.explain_empty(column);
         }
     }
 

@@ -12,3 +12,4 @@ mod psql;
 mod reports;
 mod rig;
 mod shop;
+mod styles;

@@ -162,7 +162,6 @@ impl Json {
                     if is_string(cell) {
                         self.python |= cell.quoting == Quoting::Backslash(b'\'');
                     } else if frame.is_left_by(&bytes[*at..cell.start], cell.of(bytes)) {
-                        *at = cell.start;
                         break;
                     } else if self.python {
                         cell.quoting = Quoting::Bare(b'\'');
@@ -367,7 +366,17 @@ impl Json {
             self.line_table = Some(open_table(root, Heading::Names(&names), sink));
             return Ok(None);
         }
-        if bracket == b'(' || row.len() > 1 && sink.expected_widths().contains(&row.len()) {
+        let strings = row
+            .iter()
+            .flatten()
+            .filter(|cell| is_string(**cell))
+            .count();
+        let is_mixed =
+            row.len() > 2 && strings > 0 && row[0].is_some_and(|first| !is_string(first));
+        if bracket == b'('
+            || is_mixed
+            || row.len() > 1 && sink.expected_widths().contains(&row.len())
+        {
             self.line_table = Some(open_table(root, Heading::Width(row.len()), sink));
         }
         Ok(self.line_table)

@@ -2,7 +2,7 @@
 
 use super::fields::Dialect;
 use super::{Table, names};
-use crate::format::header::{is_chatter, is_header, is_label, is_row_count};
+use crate::format::header::{is_chatter, is_header, is_identifier, is_label, is_row_count};
 use crate::format::input::{Input, Line, Step, trim};
 use crate::format::{Cell, Column, Familiarity, Footing, Heading, Quoting, Sink};
 
@@ -10,6 +10,9 @@ use crate::format::{Cell, Column, Familiarity, Footing, Heading, Quoting, Sink};
 const MOST_LINES_IN_ROW: usize = 64;
 /// In the order of how seldom they stand inside a value.
 const DELIMITERS: &[u8] = b"\t|;,\0\x1f";
+
+/// Taken for delimiters only where they give the very width that the SQL promises.
+const UNUSUAL_DELIMITERS: &[u8] = b"~^#&!$%*:";
 
 pub struct Delimited {
     pub table: Table,
@@ -114,42 +117,51 @@ impl Delimited {
     }
 
     /// The table that `line` is the first row of. With no SQL to go by, it must plainly be one.
+    /// Unless a delimiter gives the expected width, it must give more cells than `to_beat`.
     pub fn from_row(
         input: Input,
         line: Line,
+        mut to_beat: usize,
         root: Column,
         sink: &mut impl Sink,
     ) -> Step<Option<Self>> {
-        let is_expected = !sink.expected_widths().is_empty();
+        let expected = sink.expected_widths();
         let (mut cells, mut best) = (Vec::new(), None);
-        for dialect in dialects(line.text) {
+        let unusual = UNUSUAL_DELIMITERS
+            .iter()
+            .filter(|delimiter| !expected.is_empty() && line.text.contains(delimiter));
+        for dialect in dialects(line.text).chain(unusual.map(|&delimiter| Dialect {
+            delimiter,
+            quote: None,
+        })) {
             cells.clear();
             dialect.split(input, line, &mut cells)?;
-            let is_punctuation = matches!(dialect.delimiter, b',' | b';');
-            let fits = |cells: &[Cell]| sink.expected_widths().contains(&cells.len());
-            if !fits(&cells)
-                || is_punctuation
-                    && line
-                        .text
-                        .windows(2)
-                        .any(|pair| pair == [dialect.delimiter, b' '])
-            {
+            let is_punctuation = !matches!(dialect.delimiter, b'|' | ..b' ');
+            if is_punctuation || !expected.contains(&cells.len()) {
                 dialect.join_clauses(input.bytes, &mut cells, if is_punctuation { 1 } else { 3 });
             }
             let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
             let splits_document = || cells.iter().any(|cell| opens_document(cell, input.bytes));
-            let is_row = is_expected && cells.len() > 1
+            // A comma that only ends a line is a list's.
+            let ends_line = is_punctuation && cells.len() == 2 && filled == 1;
+            let is_row = !expected.is_empty() && !ends_line
                 || filled > 1 + usize::from(is_punctuation) && !splits_document();
-            if is_row && (best.is_none() || fits(&cells)) {
-                best = Some((dialect, cells.len()));
-                if fits(&cells) || !is_expected {
+            let fits = expected.contains(&cells.len());
+            if cells.len() > 1
+                && (fits
+                    || is_row && cells.len() > to_beat && DELIMITERS.contains(&dialect.delimiter))
+            {
+                (best, to_beat) = (Some(dialect), cells.len());
+                if fits {
                     break;
                 }
             }
         }
-        Ok(best.map(|(dialect, width)| {
-            Self::new(Table::open_headless(root, width, sink), dialect, false)
-        }))
+        Ok(
+            best.map(|dialect| {
+                Self::new(Table::open_headless(root, to_beat, sink), dialect, false)
+            }),
+        )
     }
 
     /// Reads the row at `line`, or returns `None` if it is none. A line without the delimiter
@@ -253,7 +265,7 @@ impl Delimited {
         } else {
             cells.iter().all(|cell| sink.expects_name(cell.of(bytes)))
                 || cells.iter().all(|cell| {
-                    crate::format::header::is_identifier(cell.of(bytes))
+                    is_identifier(cell.of(bytes))
                         && sink.familiarity(cell.of(bytes)) == Familiarity::Telling
                 })
         };
@@ -271,22 +283,23 @@ impl Delimited {
             };
             more.clear();
             last = dialect.split(input, line, &mut more)?;
-            let room = width + 1 - joined.len();
-            if more.len() > room && !self.spaced {
-                dialect.join_clauses(input.bytes, &mut more, room);
-            }
             let (Some(open), [rest, after @ ..]) = (joined.last_mut(), more.as_slice()) else {
                 break;
             };
             let is_quoted = |cell: &Cell| matches!(cell.quoting, Quoting::Doubled(_));
-            if more.len() > room || is_quoted(open) || is_quoted(rest) {
+            if is_quoted(open) || is_quoted(rest) {
                 break;
             }
             *open = dialect.plain(input.bytes, open.start, rest.end);
             joined.extend(after);
+            if joined.len() > width && !self.spaced {
+                dialect.join_clauses(input.bytes, &mut joined, width);
+            }
             if joined.len() == width {
                 self.cells = joined;
                 return Ok(last);
+            } else if joined.len() > width {
+                break;
             }
         }
         Ok(first)
@@ -311,19 +324,15 @@ fn dialects(line: &[u8]) -> impl Iterator<Item = Dialect> {
         .filter(|delimiter| line.contains(delimiter))
         .map(|&delimiter| {
             // sqlite's `-quote` mode writes SQL literals.
-            let literals = delimiter == b','
-                && line.windows(2).any(|pair| pair == b",'")
-                && !line.contains(&b'(');
-            let starts_literal = line
-                .first()
-                .is_some_and(|&first| first == b'\'' || first.is_ascii_digit());
+            let first_quote = line
+                .iter()
+                .position(|byte| b"'\"(".contains(byte))
+                .filter(|&at| line[at] == b'\'');
+            let literals =
+                delimiter == b',' && first_quote.is_some_and(|at| at == 0 || line[at - 1] == b',');
             Dialect {
                 delimiter,
-                quote: Some(if literals && starts_literal {
-                    b'\''
-                } else {
-                    b'"'
-                }),
+                quote: Some(if literals { b'\'' } else { b'"' }),
             }
         })
 }

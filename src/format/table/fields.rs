@@ -15,6 +15,11 @@ pub struct Dialect {
 }
 
 impl Dialect {
+    pub const CSV: Self = Self {
+        delimiter: b',',
+        quote: Some(b'"'),
+    };
+
     /// Appends the fields of the row that starts with `line`, and returns its last line.
     pub fn split<'a>(
         self,

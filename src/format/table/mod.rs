@@ -4,12 +4,16 @@ mod bars;
 mod delimited;
 mod drawn;
 mod fields;
+mod pairs;
 mod rule;
 mod spaces;
 
 pub use delimited::Delimited;
 pub use drawn::Drawn;
+pub use fields::Dialect;
+pub use pairs::Pairs;
 pub use rule::Rule;
+pub use spaces::chunks;
 
 use super::{Cell, Column, Extent, Footing, Heading, Sink};
 

@@ -1,0 +1,471 @@
+//! Each format's exact output: what is replaced, how it is quoted, and that the rest stays.
+
+use crate::support::redact_with;
+
+#[track_caller]
+fn check(cases: &[(&str, &str)]) {
+    check_with(None, cases);
+}
+
+#[track_caller]
+fn check_with(sql: Option<&str>, cases: &[(&str, &str)]) {
+    let wrong = |(input, expected): &(&str, &str)| {
+        let output = redact_with(input, sql);
+        (output != *expected)
+            .then(|| format!("--- in\n{input}\n--- expected\n{expected}\n--- out\n{output}\n"))
+    };
+    let wrong: String = cases.iter().filter_map(wrong).collect();
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
+#[track_caller]
+fn unchanged(inputs: &[&str]) {
+    check(
+        &inputs
+            .iter()
+            .map(|input| (*input, *input))
+            .collect::<Vec<_>>(),
+    );
+}
+
+#[test]
+fn json_keeps_every_other_byte() {
+    check(&[
+        (
+            r#"{ "b":1.10, "email" : "x", "a":123456789012345678901234567890, "c":1e400 }"#,
+            r#"{ "b":1.10, "email" : "[PII:email]", "a":123456789012345678901234567890, "c":1e400 }"#,
+        ),
+        (
+            r#"[{"phone":2025550186,"fax":null,"email":""}]"#,
+            r#"[{"phone":"[PII:phone]","fax":null,"email":""}]"#,
+        ),
+        (r#"[4111111111111111, 7]"#, r#"["[PII:credit_card]", 7]"#),
+        (
+            r#"{"n":NaN,"s":"\ud83d to ann\u0040example.com\n"}"#,
+            r#"{"n":NaN,"s":"\ud83d to [PII:email]\n"}"#,
+        ),
+        (r#"{"\u0065mail":"x"}"#, r#"{"\u0065mail":"[PII:email]"}"#),
+        (
+            r#"{"phones":["1 23 45",["6 78 90"]]}"#,
+            r#"{"phones":["[PII:phone]",["[PII:phone]"]]}"#,
+        ),
+        (
+            r#"{"dob":{"$date":"1984-03-17"}}"#,
+            r#"{"dob":{"$date":"[PII:dob]"}}"#,
+        ),
+    ]);
+}
+
+#[test]
+fn keys_that_are_data_are_masked_and_stay_distinct() {
+    check(&[(
+        r#"{"ann@example.com":{"last_name":"Oddle"},"bo@example.com":{"last_name":"Vash"},"total":2}"#,
+        r#"{"[PII:email]":{"last_name":"[PII:name]"},"[PII:email]#2":{"last_name":"[PII:name]"},"total":2}"#,
+    )]);
+}
+
+#[test]
+fn a_name_is_a_persons_if_its_record_is() {
+    check(&[
+        (
+            r#"[{"name":"qx","email":null}]"#,
+            r#"[{"name":"[PII:name]","email":null}]"#,
+        ),
+        ("name,email\nqx,\n", "name,email\n[PII:name],\n"),
+    ]);
+    unchanged(&[
+        r#"[{"name":"Walnut Desk Lamp","price":89.90}]"#,
+        "name,price\nWalnut Desk Lamp,89.90\n",
+    ]);
+}
+
+#[test]
+fn a_name_is_followed_into_the_text_of_its_row() {
+    check(&[(
+        r#"[{"notes":"asked Oddlebury twice","last_name":"Oddlebury"}]"#,
+        r#"[{"notes":"asked [PII:name] twice","last_name":"[PII:name]"}]"#,
+    )]);
+}
+
+#[test]
+fn documents_nest_through_their_escapes() {
+    check(&[
+        (
+            r#"{"p":"{\"phone\":2025550186,\"n\":1}"}"#,
+            r#"{"p":"{\"phone\":\"[PII:phone]\",\"n\":1}"}"#,
+        ),
+        (
+            "id,p\n1,\"{\"\"phone\"\": 2025550186}\"\n",
+            "id,p\n1,\"{\"\"phone\"\": \"\"[PII:phone]\"\"}\"\n",
+        ),
+        (
+            r#"{"p":"id,surname\n1,\"Vash, Jr\"\n"}"#,
+            r#"{"p":"id,surname\n1,\"[PII:name]\"\n"}"#,
+        ),
+        (
+            "<p>{&quot;phone&quot;:2025550186}</p>",
+            "<p>{&quot;phone&quot;:&quot;[PII:phone]&quot;}</p>",
+        ),
+        (
+            r#"12:00 sent body="{\"surname\":\"Vash\"}" ok"#,
+            r#"12:00 sent body="{\"surname\":\"[PII:name]\"}" ok"#,
+        ),
+        (
+            r#"data: {"surname":"Vash","n":1}"#,
+            r#"data: {"surname":"[PII:name]","n":1}"#,
+        ),
+    ]);
+}
+
+#[test]
+fn python_and_javascript_objects() {
+    check(&[
+        (
+            "[{'dob': datetime.date(1984, 3, 17), 'at': datetime.date(2024, 1, 2), 'salary': Decimal('1.10')}]",
+            "[{'dob': '[PII:dob]', 'at': datetime.date(2024, 1, 2), 'salary': '[PII:salary]'}]",
+        ),
+        (
+            "[Row(id=1, surname='Vash')]",
+            "[Row(id=1, surname='[PII:name]')]",
+        ),
+        (
+            "[RealDictRow([('id', 1), ('surname', 'Vash')])]",
+            "[RealDictRow([('id', 1), ('surname', '[PII:name]')])]",
+        ),
+        (
+            "[\n  {\n    _id: ObjectId('65a1'),\n    surname: \"O'Vash\",\n    address: 'Flat 3\\n' +\n      'Old Forge',\n    dob: ISODate('1984-03-17T00:00:00.000Z')\n  }\n]\n",
+            "[\n  {\n    _id: ObjectId('65a1'),\n    surname: \"[PII:name]\",\n    address: '[PII:address]' +\n      '[PII:address]',\n    dob: \"[PII:dob]\"\n  }\n]\n",
+        ),
+        (
+            r#""surname"=>"Vash", "tier"=>"gold""#,
+            r#""surname"=>"[PII:name]", "tier"=>"gold""#,
+        ),
+    ]);
+}
+
+#[test]
+fn json_cut_by_head_tail_or_grep() {
+    check(&[
+        (
+            r#"[{"id":1,"surname":"Vas"#,
+            r#"[{"id":1,"surname":"[PII:name]"#,
+        ),
+        (
+            r#"1,"surname":"Vash"},{"id":2,"surname":"Oddle"}]"#,
+            r#"1,"surname":"[PII:name]"},{"id":2,"surname":"[PII:name]"}]"#,
+        ),
+        (
+            "    \"surname\": \"Vash\",\n--\n    \"salary\": 5000\n",
+            "    \"surname\": \"[PII:name]\",\n--\n    \"salary\": \"[PII:salary]\"\n",
+        ),
+        (
+            "a.json:12:  \"surname\": \"Vash\",\n",
+            "a.json:12:  \"surname\": \"[PII:name]\",\n",
+        ),
+        (
+            "[\n {\n  \"id\": 1,\nid,surname\n1,Vash\n",
+            "[\n {\n  \"id\": 1,\nid,surname\n1,[PII:name]\n",
+        ),
+    ]);
+}
+
+#[test]
+fn columns_with_positional_rows() {
+    check(&[
+        (
+            r#"{"columns":["id","surname"],"rows":[[1,"Vash"]]}"#,
+            r#"{"columns":["id","surname"],"rows":[[1,"[PII:name]"]]}"#,
+        ),
+        (
+            r#"{"data":[[1,"Vash"]],"fields":["id","surname"]}"#,
+            r#"{"data":[[1,"[PII:name]"]],"fields":["id","surname"]}"#,
+        ),
+        (
+            r#"{"values":[["id","surname"],[1,"Vash"]]}"#,
+            r#"{"values":[["id","surname"],[1,"[PII:name]"]]}"#,
+        ),
+        (
+            r#"{"manifest":{"schema":{"columns":[{"name":"id"},{"name":"surname"}]}},"result":{"data_array":[["1","Vash"]]}}"#,
+            r#"{"manifest":{"schema":{"columns":[{"name":"id"},{"name":"surname"}]}},"result":{"data_array":[["1","[PII:name]"]]}}"#,
+        ),
+        (
+            r#"{"schema":{"fields":[{"name":"id"},{"name":"surname"}]},"rows":[{"f":[{"v":"1"},{"v":"Vash"}]}]}"#,
+            r#"{"schema":{"fields":[{"name":"id"},{"name":"surname"}]},"rows":[{"f":[{"v":"1"},{"v":"[PII:name]"}]}]}"#,
+        ),
+    ]);
+}
+
+#[test]
+fn key_value_rows() {
+    check(&[
+        (
+            r#"[{"value":"Vash","key":"surname"},{"value":"gold","key":"tier"}]"#,
+            r#"[{"value":"[PII:name]","key":"surname"},{"value":"gold","key":"tier"}]"#,
+        ),
+        (
+            "field,old_value,new_value\nsurname,Vash,Oddle\ntier,a,b\n",
+            "field,old_value,new_value\nsurname,[PII:name],[PII:name]\ntier,a,b\n",
+        ),
+        (
+            "1|maiden_name|Vash\n1|tier|gold\n",
+            "1|maiden_name|[PII:name]\n1|tier|gold\n",
+        ),
+    ]);
+}
+
+#[test]
+fn delimited_rows() {
+    check(&[
+        (
+            "Staff export;;\n\nID;Last Name;Grade\n1;Vash;a\n;;\n\n2;Oddle;b\n",
+            "Staff export;;\n\nID;Last Name;Grade\n1;[PII:name];a\n;;\n\n2;[PII:name];b\n",
+        ),
+        ("ID,SURNAME\r1,Vash\r", "ID,SURNAME\r1,[PII:name]\r"),
+        (
+            "id, surname, grade\n1, Vash, a\n",
+            "id, surname, grade\n1, [PII:name], a\n",
+        ),
+        (
+            "id,surname\n1,Vash\nid,grade\n1,gold\n",
+            "id,surname\n1,[PII:name]\nid,grade\n1,gold\n",
+        ),
+        (
+            "id,grade\n1,gold\nid,surname\n1,Vash\n",
+            "id,grade\n1,gold\nid,surname\n1,[PII:name]\n",
+        ),
+        (
+            "id|address\n1|Old Forge\nZennorby\n(1 row)\n",
+            "id|address\n1|[PII:address]\n[PII:address]\n(1 row)\n",
+        ),
+        (
+            "surname\nVash\n\nOddle\n",
+            "surname\n[PII:name]\n\n[PII:name]\n",
+        ),
+    ]);
+}
+
+#[test]
+fn a_row_that_does_not_fit_is_masked_rather_than_guessed_at() {
+    check(&[
+        (
+            "id,grade,surname,tier\n1,a,b,Vash,gold\n",
+            "id,grade,surname,tier\n1,a,[PII:name],[PII:name],gold\n",
+        ),
+        (
+            "id,address,tier\n1,Old Forge, Zennorby,gold\n",
+            "id,address,tier\n1,[PII:address],gold\n",
+        ),
+    ]);
+}
+
+#[test]
+fn drawn_columns_stay_aligned() {
+    check(&[
+        (
+            " id |      surname      | note \n----+-------------------+------\n  1 | de la Quintavalle | a|b\n  2 | 鈴ヶ森            | x\n(2 rows)\n",
+            " id |      surname      | note \n----+-------------------+------\n  1 | [PII:name]        | a|b\n  2 | [PII:name]        | x\n(2 rows)\n",
+        ),
+        (
+            "| note                                | q |\n|---|---|\n| to a.very.long.one@example.com a\\|b | 1 |\n",
+            "| note                                | q |\n|---|---|\n| to [PII:email] a\\|b                 | 1 |\n",
+        ),
+        (
+            "   id         surname grade\n0   1  de Quintavalle     a\n1   2            Vash     b\n",
+            "   id         surname grade\n0   1  [PII:name]         a\n1   2      [PII:name]     b\n",
+        ),
+    ]);
+}
+
+#[test]
+fn yaml_still_parses() {
+    check(&[
+        (
+            "- id: 1\n  surname: Vash\n  phones:\n  - 555 0142\n  note: a@example.com wrote\n  address: |\n    Old Forge\n    Zennorby\n  dob: '1984-03-17'\n",
+            "- id: 1\n  surname: \"[PII:name]\"\n  phones:\n  - \"[PII:phone]\"\n  note: \"[PII:email] wrote\"\n  address: |\n    [PII:address]\n    [PII:address]\n  dob: '[PII:dob]'\n",
+        ),
+        (
+            "id: 1\nnote: a@example.com said \"it's ok\"\n",
+            "id: 1\nnote: '[PII:email] said \"it''s ok\"'\n",
+        ),
+        (
+            "customer:\n  name: qx\nproduct:\n  name: Lamp\n",
+            "customer:\n  name: \"[PII:name]\"\nproduct:\n  name: Lamp\n",
+        ),
+    ]);
+}
+
+#[test]
+fn labelled_lines() {
+    check(&[
+        ("last_name: Quenneville", "last_name: [PII:name]"),
+        (
+            "Home phone: 555 0142, ticket 88123\n",
+            "Home phone: [PII:phone], ticket 88123\n",
+        ),
+        (
+            "FULL_NAME=Ilyarra Vash\nTIER=gold\n",
+            "FULL_NAME=[PII:name]\nTIER=gold\n",
+        ),
+        (
+            "- **Surname**: Vash\n- **Tier:** gold\n",
+            "- **Surname**: [PII:name]\n- **Tier:** gold\n",
+        ),
+        (
+            "1) \"surname\"\n2) \"Vash\"\n3) \"tier\"\n4) \"gold\"\n",
+            "1) \"surname\"\n2) \"[PII:name]\"\n3) \"tier\"\n4) \"gold\"\n",
+        ),
+        (
+            "id\n7\nnote\nhi, there\nsurname\nVash\ntier\ngold\n",
+            "id\n7\nnote\nhi, there\nsurname\n[PII:name]\ntier\ngold\n",
+        ),
+    ]);
+}
+
+#[test]
+fn markup() {
+    check(&[
+        (
+            "<row id=\"1\" surname='Vash'><dob>1984-03-17</dob><tier>gold</tier><address><![CDATA[Old <Forge>]]></address></row>",
+            "<row id=\"1\" surname='[PII:name]'><dob>[PII:dob]</dob><tier>gold</tier><address><![CDATA[[PII:address]]]></address></row>",
+        ),
+        (
+            "<row>\n<field name=\"surname\">O&apos;Vash</field>\n<field name=\"tier\">gold</field>\n</row>\n",
+            "<row>\n<field name=\"surname\">[PII:name]</field>\n<field name=\"tier\">gold</field>\n</row>\n",
+        ),
+    ]);
+}
+
+#[test]
+fn dumps() {
+    check(&[
+        (
+            "INSERT INTO t (id, salary, surname) VALUES (1, 5000, N'O''Vash'),\n  (2, NULL, $1);\n",
+            "INSERT INTO t (id, salary, surname) VALUES (1, '[PII:salary]', N'[PII:name]'),\n  (2, NULL, $1);\n",
+        ),
+        (
+            "CREATE TABLE \"t\" (\n -- it's the key\n id int, surname text, PRIMARY KEY (id));\ninsert into T values (1,'Vash');\n",
+            "CREATE TABLE \"t\" (\n -- it's the key\n id int, surname text, PRIMARY KEY (id));\ninsert into T values (1,'[PII:name]');\n",
+        ),
+        (
+            "COPY t (id, surname) FROM stdin;\n1\tVash\n2\t\\N\n\\.\nSET a = b;\n",
+            "COPY t (id, surname) FROM stdin;\n1\t[PII:name]\n2\t\\N\n\\.\nSET a = b;\n",
+        ),
+        (
+            "COPY t (surname) FROM stdin;\nVash\n\\.\n",
+            "COPY t (surname) FROM stdin;\n[PII:name]\n\\.\n",
+        ),
+    ]);
+}
+
+#[test]
+fn errors_keep_their_diagnosis() {
+    check(&[
+        (
+            "DETAIL:  Key (surname, dob, shop_id)=(Vash, 1984-03-17, 7) already exists.\n",
+            "DETAIL:  Key (surname, dob, shop_id)=([PII:name], [PII:dob], 7) already exists.\n",
+        ),
+        (
+            "DETAIL:  Failing row contains (7001, x1\nx2, null, 2024-01-15 09:30:00, 81234.50).\nCONTEXT:  here\n",
+            "DETAIL:  Failing row contains (7001, [PII:value], null, 2024-01-15 09:30:00, [PII:value]).\nCONTEXT:  here\n",
+        ),
+        (
+            "ERROR 1062 (23000): Duplicate entry 'o'vash' for key 'staff.surname'\n",
+            "ERROR 1062 (23000): Duplicate entry '[PII:name]' for key 'staff.surname'\n",
+        ),
+        (
+            "ERROR 1366 (22007): Incorrect integer value: 'vash' for column `lab`.`t`.`n` at row 1\n",
+            "ERROR 1366 (22007): Incorrect integer value: '[PII:value]' for column `lab`.`t`.`n` at row 1\n",
+        ),
+    ]);
+    unchanged(&[
+        "DETAIL:  Key (customer_id)=(99123) is not present in table \"customers\".\n",
+        "ERROR 1062 (23000): Duplicate entry '7001' for key 'PRIMARY'\n",
+        "ERROR:  column \"emial\" does not exist\nLINE 1: SELECT emial, phone FROM t\n               ^\n",
+    ]);
+    let typo = "ERROR:  invalid input syntax for type integer: \"abc\"\n";
+    check_with(
+        Some("SELECT surname FROM staff WHERE id = 'abc'"),
+        &[(typo, typo)],
+    );
+}
+
+#[test]
+fn the_query_labels_rows_however_a_pipe_reshaped_them() {
+    check_with(
+        Some("SELECT id, surname, grade FROM staff"),
+        &[
+            ("7001|vash|a\n", "7001|[PII:name]|a\n"),
+            ("7001|vash\n", "7001|[PII:name]\n"),
+            ("vash\noddle\n", "[PII:name]\n[PII:name]\n"),
+            ("[(7001, 'vash', 'a')]", "[(7001, '[PII:name]', 'a')]"),
+            ("437\n", "437\n"),
+            (
+                "SET\nQuery executed in 3 ms\n",
+                "SET\nQuery executed in 3 ms\n",
+            ),
+        ],
+    );
+    check_with(
+        Some("SELECT json_agg(surname) FROM staff"),
+        &[
+            (
+                "[\"vash\", \"oddle\"]\n",
+                "[\"[PII:name]\", \"[PII:name]\"]\n",
+            ),
+            ("{vash,oddle}\n", "[PII:name]\n"),
+        ],
+    );
+}
+
+#[test]
+fn columns_named_by_their_expression() {
+    check_with(
+        Some("SELECT id, (SELECT surname FROM staff s WHERE s.id = o.id) FROM orders o"),
+        &[(
+            "                                             id = 1\n(SELECT surname FROM staff s WHERE s.id = o.id) = vash\n",
+            "                                             id = 1\n(SELECT surname FROM staff s WHERE s.id = o.id) = [PII:name]\n",
+        )],
+    );
+    check_with(
+        Some("SELECT json_agg(t) FROM (SELECT status AS s, surname AS x FROM staff) t"),
+        &[(
+            "json_agg\n\"[{\"\"s\"\":\"\"new\"\"}, \n {\"\"x\"\":\"\"vash\"\"}]\"\n",
+            "json_agg\n\"[{\"\"s\"\":\"\"new\"\"}, \n {\"\"x\"\":\"\"[PII:name]\"\"}]\"\n",
+        )],
+    );
+    check_with(
+        Some("SELECT id, json_object('s', status, 'n', surname) FROM staff"),
+        &[(
+            "id\tjson_object('s', status, 'n', surname)\n1\t{\"s\": \"new\", \"n\": \"vash\"}\n",
+            "id\tjson_object('s', status, 'n', surname)\n1\t{\"s\": \"new\", \"n\": \"[PII:name]\"}\n",
+        )],
+    );
+}
+
+#[test]
+fn results_that_share_a_name_are_told_apart() {
+    check_with(
+        Some("SELECT id, name, price FROM products; SELECT id, name FROM customers"),
+        &[
+            (
+                "id,name,price\n1,Lamp,2\nid,name\n1,qx\n",
+                "id,name,price\n1,Lamp,2\nid,name\n1,[PII:name]\n",
+            ),
+            ("1|Lamp|2\n1|qx\n", "1|Lamp|2\n1|[PII:name]\n"),
+        ],
+    );
+}
+
+#[test]
+fn text_that_only_resembles_a_format_is_unchanged() {
+    unchanged(&[
+        "[2024-01-15 09:30:00] [INFO] started (pid=12) {ok}\n",
+        "Name, email and phone are required.\nPlease fill them in, then retry.\n",
+        "id\nfirst_name\nlast_name\nemail\nphone\nstatus\n",
+        "email = request.form[\"email\"]\nif email:\n    send(email)\n",
+        "Seq Scan on customers  (cost=0.00..1.06 rows=6 width=32)\n  Filter: (email IS NOT NULL)\n",
+        "Results\n-------\nAll good\n",
+        "column_name,data_type\nemail,text\nphone,character varying\n",
+        r#"{"required":["email","status"],"properties":{"email":{"type":"string"}}}"#,
+    ]);
+}

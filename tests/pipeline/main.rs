@@ -1,0 +1,7 @@
+//! The pipeline as a library: readers, detection and splicing together.
+
+mod captures;
+mod formats;
+mod properties;
+mod streaming;
+mod support;
