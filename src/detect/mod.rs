@@ -138,7 +138,10 @@ impl Detector {
     /// [`find`](Self::find) for a `Harmless` column, without the rules that rest on weak evidence.
     #[inline]
     pub fn find_evident(&self, text: &[u8], matches: &mut Vec<Match>) {
-        self.find_on(Evidence::Strong, text, matches);
+        // A column such as `event` or `task` may hold sentences all the same.
+        let lowercase_words = || text.windows(2).filter(|pair| pair[0] == b' ' && pair[1].is_ascii_lowercase());
+        let is_sentence = text.len() > 32 && lowercase_words().nth(3).is_some();
+        self.find_on(if is_sentence { Evidence::Any } else { Evidence::Strong }, text, matches);
     }
 
     fn find_on(&self, evidence: Evidence, text: &[u8], matches: &mut Vec<Match>) {

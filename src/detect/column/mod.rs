@@ -33,7 +33,16 @@ pub(super) fn classify(name: &str, context: &[&str]) -> ColumnClass {
     // In `customer.address.line1`, the qualifiers are context. In `Tel. No.` they are not.
     let is_path = !name.contains(". ") && !name.ends_with('.');
     let mut path = name.rsplit(|letter| is_path && letter == '.');
-    let own = terms(path.next().unwrap_or(name));
+    let last = path.next().unwrap_or(name);
+    let own = terms(last);
+    // A parent and its key may spell one word of the vocabulary: `api` > `key`, `document` > `number`.
+    if let Some(parent) = path.clone().chain(context.iter().copied()).next()
+        && own.len() == 1
+        && !matches!(own[0], Role::Id | Role::Name | Role::Field(_))
+        && let whole @ [Role::Field(_) | Role::Weak(_)] = &*terms(&format!("{parent} {last}"))
+    {
+        return decide(whole);
+    }
     // Wrappers such as `data` and `attributes` stand between a key and its real parent.
     let is_wrapper = |parent: &Terms| {
         parent
@@ -167,7 +176,7 @@ fn decide(roles: &[Role]) -> ColumnClass {
 /// Whether a word that would make most fields harmless is part of this one: `birth_date`, `salary_amount`.
 pub(super) fn belongs_to(role: Role, kind: Kind) -> bool {
     match role {
-        Role::Date => matches!(kind, Kind::Dob | Kind::Expiry),
+        Role::Date | Role::When => matches!(kind, Kind::Dob | Kind::Expiry),
         Role::Amount => kind == Kind::Salary,
         Role::Place => matches!(kind, Kind::BirthPlace | Kind::Nationality),
         Role::Text => matches!(kind, Kind::Medical | Kind::Health),
@@ -208,6 +217,7 @@ fn of_field(kind: Kind, before: &[Role], after: &[Role]) -> ColumnClass {
             Role::Weak(other) if other == kind => {}
             Role::Weak(other @ Kind::AuthToken) => return tentative(other),
             Role::Name => return tentative(Kind::Name),
+            Role::Other if kind == Kind::Name => {}
             Role::Id if is_document => is_certain = false,
             Role::Thing | Role::Other | Role::Cue(_) | Role::Weak(_) | Role::Flag => {
                 is_certain = false
@@ -228,7 +238,9 @@ fn of_field(kind: Kind, before: &[Role], after: &[Role]) -> ColumnClass {
         Some(Role::Thing) if kind == Kind::Name => is_certain = false,
         _ => {}
     }
-    if is_certain {
+    // `num_phones` is a count, `num_telefono` a phone.
+    let may_count = before == [Role::Number] && matches!(kind, Kind::Phone | Kind::Address | Kind::Email);
+    if is_certain && !may_count {
         sure(kind)
     } else {
         tentative(kind)
@@ -240,7 +252,7 @@ fn of_name(before: &[Role], after: &[Role]) -> ColumnClass {
     let is_fact = |role: &Role| {
         matches!(
             role,
-            Role::About | Role::Measure | Role::Id | Role::Date | Role::Code
+            Role::About | Role::Measure | Role::Id | Role::Date | Role::When | Role::Code
         )
     };
     if after.iter().any(is_fact) {

@@ -39,6 +39,8 @@ pub enum Role {
     Number,
     Code,
     Date,
+    /// Makes a column a date, but is only grammar in a sentence: `on`, `at`.
+    When,
     Amount,
     Expiry,
     Place,

@@ -81,7 +81,7 @@ fn read(window: &[u8]) -> Cue {
             Role::Weak(kind) | Role::Cue(kind) if distance == 0 => return Cue::Label(kind),
             Role::Field(kind) | Role::Weak(kind) | Role::Cue(kind) => return Cue::Hint(kind),
             Role::Number | Role::Plain | Role::Content | Role::Part => {}
-            Role::Link | Role::Flag => is_adjacent = false,
+            Role::Link | Role::Flag | Role::When => is_adjacent = false,
             Role::Person | Role::Party if !is_adjacent => {}
             Role::Thing
             | Role::Id
@@ -182,7 +182,7 @@ pub fn unusual_word(text: &[u8], word: usize) -> Option<Match> {
     let end = text.skip_back(end, 2, |byte| is_any(byte, b".):"));
     let value = text.get(start..end)?;
     let is_one = match kind {
-        Kind::Password => value.len() >= 6 && is_random(value) && !secret::is_code(value),
+        Kind::Password => value.len() >= 6 && (is_random(value) || value.digit_count() > 0) && !secret::is_code(value),
         Kind::AuthToken => value.len() >= 16 && !secret::is_code(value),
         Kind::Username => value.digit_count() > 0,
         Kind::BankAccount | Kind::Iban | Kind::Health => true,

@@ -22,7 +22,7 @@ pub mod street;
 mod tokens;
 
 use super::text::{
-    DIGIT, LOWER, NOT_HEX, Text, UUID_LENGTH, is_any, is_capital, is_spaced_letter, is_unspaced,
+    DIGIT, LOWER, NOT_HEX, Text, UUID_LENGTH, is_any, is_capital, is_digit, is_spaced_letter, is_unspaced,
     placeholder_end, starts_with_uuid,
 };
 use super::{Kind, Match, custom};
@@ -59,8 +59,24 @@ static ANCHORS: [bool; 256] = {
 /// Appends the matches of the built-in rules, in no order; they may overlap.
 #[inline]
 pub fn find(text: &[u8], evidence: Evidence, custom: &custom::Rules, matches: &mut Vec<Match>) {
-    if text.len() >= SHORTEST {
+    if text.len() >= SHORTEST && !is_plain(text) {
         find_through(ESCAPE_LAYERS, text, evidence, custom, matches);
+    }
+}
+
+/// Whether the text is one of the commonest cells, which no rule would match: a timestamp, an
+/// amount, or a whole number that cannot be a card.
+#[inline]
+fn is_plain(text: &[u8]) -> bool {
+    if !is_digit(text[0]) {
+        return false;
+    }
+    let digits = text.skip(1, is_digit);
+    match text.at(digits) {
+        _ if digits == text.len() => digits < 13 || (text[0] == b'1' && digits != 15 && digits != 18),
+        b'.' => text.len() - digits <= 8 && text.skip(digits + 1, is_digit) == text.len(),
+        b'-' => digits == 4 && text.at(7) == b'-' && (text.len() == 10 || (text.at(13) == b':' && text.len() <= 32 && text.skip(17, |byte| matches!(byte, b'+'..=b':' | b'Z')) == text.len())),
+        _ => false,
     }
 }
 
@@ -180,7 +196,8 @@ impl Scan<'_> {
         if is_code || (start == anchor && number::has_lowercase_tail(text, start, end)) {
             let previous = self.matches[self.first..].last();
             let (found, next) = number::read(text, start, end, self.evidence, previous);
-            return self.take(found, next);
+            let is_glued = text.before(start) > b' ';
+            return self.take(found.or_else(|| is_glued.then(|| cue::unusual_word(text, start)).flatten()), next);
         }
         if classes & DIGIT != 0 {
             return self.take(

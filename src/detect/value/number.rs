@@ -30,9 +30,6 @@ pub fn read(
     evidence: Evidence,
     previous: Option<&Match>,
 ) -> (Option<Match>, usize) {
-    if start == 0 && is_plain_number(text, end) {
-        return (None, text.len());
-    }
     if let Some(date_end) = date::end(text, start, end) {
         return (
             date::birth(text, start, date_end),
@@ -47,7 +44,7 @@ pub fn read(
         }
     }
     let run = Run::at(text, start, end);
-    let mut found = if run.digits >= 6 {
+    let mut found = if run.digits >= 6 || (run.digits >= 2 && end - start >= 10) {
         run.long_number(text, evidence, previous)
     } else {
         None
@@ -65,18 +62,6 @@ pub fn read(
     // Capitals that led to nothing may still be a label: `SSN-123-45-6789`.
     let is_label = text[start..end].digit_count() == 0;
     (found, if is_label { end } else { run.ends[0] })
-}
-
-/// Whether the whole text is an amount, or a number that is too short for a card: the commonest cells.
-#[inline]
-fn is_plain_number(text: &[u8], word_end: usize) -> bool {
-    let is_amount = text.at(word_end) == b'.'
-        && text.len() - word_end <= 8
-        && text.skip(word_end + 1, is_digit) == text.len();
-    let is_timestamp = text[0] == b'1' && word_end != 15 && word_end != 18;
-    (is_amount || (word_end == text.len() && (word_end < 13 || is_timestamp)))
-        && is_digit(text[0])
-        && is_digit(text[word_end - 1])
 }
 
 struct Run {
@@ -190,7 +175,8 @@ impl Run {
         let joiner = text.before(self.start);
         let is_tail = is_any(joiner, b"-_.") && text.before(self.start - 1).is_ascii_alphanumeric();
         let is_labelled = matches!(cue, Cue::Label(_));
-        if is_tail && !is_labelled && (joiner == b'.' || cue == Cue::Against) {
+        let run_is_short = self.digits < 13;
+        if is_tail && !is_labelled && (joiner == b'.' || cue == Cue::Against || run_is_short) {
             return None;
         }
         let setting = Setting {

@@ -179,6 +179,14 @@ impl Run {
             word.is_initial || word.traits.has(PARTICLE) || word.as_either() > Weight::None
         };
         let mut name = &self.words[..1 + self.words()[1..].iter().take_while(is_part).count()];
+        // In "Jasmine Green Tea", the last word is somebody's name, but hardly here.
+        while let [_, _, .., last] = name
+            && !last.is_initial
+            && last.as_either() == Weight::Faint
+            && !name[name.len() - 2].is_initial
+        {
+            name = &name[..name.len() - 1];
+        }
         while let [rest @ .., last] = name
             && !rest.is_empty()
             && ((last.is_initial && !last.has_stop)
@@ -236,7 +244,11 @@ fn likelihood(name: &[Word]) -> Likelihood {
             _ => Likelihood::None,
         };
     };
+    let has_middle_name = full.clone().count() > 1;
     let surname = full.map(Word::as_surname).max().unwrap_or_default();
+    if has_middle_name && last.as_either() <= Faint {
+        return Likelihood::None;
+    }
     // Russian and Hungarian names, and lists sorted by surname, put the given name second.
     let is_reversed =
         first.as_surname() == Clear && name.iter().skip(1).any(|word| word.as_given() == Clear);
@@ -300,6 +312,15 @@ pub fn at(text: &[u8], start: usize) -> Option<Match> {
     if is_code && name.len() == 1 {
         return None;
     }
+    // In "Ms van Ham", the title stands before the particle.
+    let mut start = start;
+    while let Some(word) = text.word_before(start, b" ")
+        && past_particles(text, word.start) >= start
+        && text[word.start..start].len() > 2
+        && text.word_before(word.start, b" .").is_some_and(|earlier| Traits::of(&text[earlier]).has(TITLE | PARTICLE))
+    {
+        start = word.start;
+    }
     let rule = rule_for(text, start..end, &run, name)?;
     Some(Match::certain(start, end, Finding::new(Kind::Name, rule)))
 }
@@ -333,7 +354,8 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
     if before.has(LANDMARK) || run.is_named_after_someone() || !has_word {
         return None;
     }
-    let runs_on = run.count > name.len() && !run.words[name.len()].is_initial;
+    let has_model_number = text.at(span.end) == b' ' && text.at(span.end + 1).is_ascii_digit() && name[0].as_given() < Weight::Clear;
+    let runs_on = has_model_number || (run.count > name.len() && !run.words[name.len()].is_initial);
     if before.has(INTRODUCTION)
         && !is_sentence_start
         && !runs_on
