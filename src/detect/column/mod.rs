@@ -57,7 +57,10 @@ pub(super) fn classify(name: &str, context: &[&str]) -> ColumnClass {
 }
 
 fn terms(name: &str) -> Terms {
-    Terms::of(name.as_bytes()).without(|role| role == Role::Link)
+    let mut terms = Terms::of(name.as_bytes()).without(|role| role == Role::Link);
+    let meaning = if terms.contains(&Role::Slot) && terms.iter().all(|role| matches!(role, Role::Slot | Role::Other)) { Role::Other } else { Role::Thing };
+    terms.iter_mut().filter(|role| **role == Role::Slot).for_each(|role| *role = meaning);
+    terms
 }
 
 /// A header such as `CONCAT(first_name, ' ', last_name)` is as personal as the columns in it.

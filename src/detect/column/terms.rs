@@ -29,6 +29,8 @@ pub enum Role {
     Party,
     /// `product`, `file`.
     Thing,
+    /// A thing, but alone the name of a column that may hold anything: `field7`, `?column?`.
+    Slot,
     /// After a field, a fact about it: `verified`, `length`.
     About,
     /// The same on either side of a field: `count`, `type`.
@@ -112,6 +114,12 @@ impl std::ops::Deref for Terms {
 
     fn deref(&self) -> &[Role] {
         &self.roles[..self.length]
+    }
+}
+
+impl std::ops::DerefMut for Terms {
+    fn deref_mut(&mut self) -> &mut [Role] {
+        &mut self.roles[..self.length]
     }
 }
 

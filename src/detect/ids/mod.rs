@@ -97,7 +97,7 @@ pub(super) const SCHEMES: &[Scheme] = &[
     scheme("il.idnr", NationalId, "~99999999-9|?999999999", luhn),
     scheme("in.aadhaar", NationalId, "~9999 9999 9999|~9999-9999-9999|?999999999999", |n| n[0] >= b'2' && !n.iter().eq(n.iter().rev()) && verhoeff(n)),
     scheme("in.epic", NationalId, "?AAA9999999", |n| luhn(&n[3..])),
-    scheme("in.pan", TaxId, "~AAAAA9999A", |n| b"ABCFGHJKLPT".contains(&n[3]) && number(&n[5..9]) != 0),
+    scheme("in.pan", TaxId, "AAAAA9999A", |n| b"ABCFGHJKLPT".contains(&n[3]) && number(&n[5..9]) != 0),
     scheme("ir.nid", NationalId, "999-999999-9|?9999999999", ir_nid),
     scheme("is.kennitala", NationalId, "999999-9999|?9999999999", is_kennitala),
     scheme("it.codicefiscale", TaxId, "AAAAAAXXAXXAXXXA", it_codicefiscale),

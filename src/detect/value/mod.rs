@@ -194,10 +194,13 @@ impl Scan<'_> {
                     && text.at(end + 1).is_ascii_digit()
                     && end - start <= 4));
         if is_code || (start == anchor && number::has_lowercase_tail(text, start, end)) {
+            // The digits at the end of `Secret#6514`.
+            if text.before(start) > b' ' && let Some(found) = cue::unusual_word(text, start).filter(|found| found.finding.kind == Kind::Password) {
+                return self.take(Some(found), end);
+            }
             let previous = self.matches[self.first..].last();
             let (found, next) = number::read(text, start, end, self.evidence, previous);
-            let is_glued = text.before(start) > b' ';
-            return self.take(found.or_else(|| is_glued.then(|| cue::unusual_word(text, start)).flatten()), next);
+            return self.take(found, next);
         }
         if classes & DIGIT != 0 {
             return self.take(

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use crate::detect::key::fold;
 use crate::detect::lexicon::*;
 use crate::detect::text::{
     Text, is_any, is_capital, is_han, is_hangul, is_letter, is_spaced_letter, is_unspaced,
@@ -34,6 +35,8 @@ struct Word {
     traits: Traits,
     is_initial: bool,
     has_stop: bool,
+    /// A lone capital that may be a word: "A", "I", "E", "O".
+    is_vowel: bool,
     is_capitals: bool,
 }
 
@@ -73,7 +76,8 @@ impl Word {
         Some(Self {
             end: end + usize::from(has_stop),
             has_stop,
-            traits,
+ is_vowel: is_initial && !has_stop && "aeiouy".contains(fold(first)),
+ traits,
             is_initial,
             is_capitals,
         })
@@ -222,12 +226,9 @@ enum Likelihood {
 fn likelihood(name: &[Word]) -> Likelihood {
     use Weight::{Clear, Faint, Shared, Unlisted};
     let mut full = name.iter().filter(|word| !word.is_initial);
-    // A bare capital at the start is as likely to be "A" or "I".
-    let has_initial = name
-        .iter()
-        .enumerate()
-        .any(|(index, word)| word.is_initial && (index > 0 || word.has_stop));
-    if (name[0].is_initial && !has_initial) || full.clone().count() > 4 {
+
+    let has_initial = name.iter().any(|word| word.is_initial && !word.is_vowel);
+    if (name[0].is_initial && !name[0].has_stop) || full.clone().count() > 4 {
         return Likelihood::None;
     }
     let (Some(first), last) = (full.next(), full.clone().next_back()) else {
@@ -254,6 +255,7 @@ fn likelihood(name: &[Word]) -> Likelihood {
         first.as_surname() == Clear && name.iter().skip(1).any(|word| word.as_given() == Clear);
     match (first.as_given(), surname) {
         (Clear, Clear) => Likelihood::Certain,
+        _ if name.iter().any(|word| word.is_vowel) => Likelihood::None,
         _ if is_reversed => Likelihood::Certain,
         (Clear, Shared) | (Shared, Clear) if last.is_capitals => Likelihood::Probable,
         _ if first.is_capitals || last.is_capitals => Likelihood::None,
@@ -327,11 +329,11 @@ pub fn at(text: &[u8], start: usize) -> Option<Match> {
 
 fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option<&'static str> {
     let likelihood = likelihood(name);
-    // A cell that is one title or product has no words around it to consult.
-    if span.start == 0
-        && likelihood < Likelihood::Probable
-        && run.words[run.count - 1].end == text.len()
-    {
+    // In a title every word has a capital, so capitals tell nothing.
+    let is_all = span.start == 0 && span.end == text.len();
+    let least = if is_all { Likelihood::Probable } else { Likelihood::Certain };
+    let is_part_of_cell = span.start == 0 && run.words[run.count - 1].end == text.len();
+    if likelihood < least && (is_part_of_cell || is_title_case(text, &span)) && !has_address(text, span.end) {
         return None;
     }
     let previous = text.word_before(span.start, b" .,:");
@@ -387,12 +389,6 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
         && !continues
         && !before.has(ARTICLE)
         && (is_lowercase(&previous) || is_lowercase(&next) || before.has(HINT) || is_listed());
-    let has_address = text.has_at(span.end, b" <")
-        && text[span.end..]
-            .iter()
-            .take(80)
-            .take_while(|&&byte| byte != b'>')
-            .any(|&byte| byte == b'@' || byte == b'[');
     let speaks = || {
         is_lowercase(&next)
             && next
@@ -400,7 +396,7 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
                 .is_some_and(|word| Traits::of(&text[word]).has(SPEECH))
     };
     let is_one = match likelihood {
-        _ if has_address && weight > Weight::Faint => return Some("before an email address"),
+        _ if has_address(text, span.end) && weight > Weight::Faint => return Some("before an email address"),
         Likelihood::Certain => true,
         Likelihood::Probable => !runs_on && !continues && !before.has(ARTICLE),
         Likelihood::Likely => is_in_sentence,
@@ -414,6 +410,27 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
         Likelihood::None => false,
     };
     is_one.then_some("name lists")
+}
+
+/// `Name <mailbox@…>`
+fn has_address(text: &[u8], end: usize) -> bool {
+    let mut inside = text[end..].iter().take(80).take_while(|&&byte| byte != b'>');
+    text.has_at(end, b" <") && inside.any(|&byte| byte == b'@' || byte == b'[')
+}
+
+/// Whether other words stand near a name, two or more with capitals and none without but the shortest.
+fn is_title_case(text: &[u8], span: &Range<usize>) -> bool {
+    let before = &text[text.skip_back(span.start, 48, |byte| byte != b'\n')..span.start];
+    let after = &text[span.end..text[..text.len().min(span.end + 48)].skip(span.end, |byte| byte != b'\n')];
+    let mut capitals = 0;
+    for word in [before, after].into_iter().flat_map(|side| side.split(|&byte| is_any(byte, b" (\""))) {
+        match word.char_at(0).0 {
+            first if is_capital(first) => capitals += usize::from(word.last() != Some(&b':')),
+            first if is_letter(first) && word.len() > 3 => return false,
+            _ => {}
+        }
+    }
+    capitals >= 2
 }
 
 /// A Chinese, Japanese or Korean name before the honorific that starts with `letter`, at `index`.
