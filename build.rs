@@ -201,7 +201,7 @@ fn folded(word: &str) -> String {
 
 /// The word, and the ways that people write it in ASCII.
 fn spellings(word: &str) -> Vec<String> {
-    let mut spellings: Vec<String> = (0..3)
+    let mut spellings: Vec<String> = (0..4)
         .map(|scheme| {
             let spell = |letter: char| match in_ascii(letter) {
                 Some(ways) => ways
@@ -219,10 +219,10 @@ fn spellings(word: &str) -> Vec<String> {
     spellings
 }
 
-/// A letter in each of three common schemes, or one spelling for all.
+/// A letter in each of four common schemes; a shorter list repeats.
 fn in_ascii(letter: char) -> Option<&'static str> {
     const SPELLINGS: &str = "ä:ae ö:oe ü:ue ß:ss å:aa ø:oe а:a б:b в:v г:g ґ:g д:d е:e ё:e є:ye|ie|je ж:zh з:z и:i і:i ї:yi|i|ji \
-        й:y|i|j к:k л:l м:m н:n о:o п:p р:r с:s т:t у:u ф:f х:h|kh|h ц:ts|ts|c ч:ch ш:sh щ:sch|shch|shh ъ: ы:y ь: э:e \
+        й:y|i|j|i к:k л:l м:m н:n о:o п:p р:r с:s т:t у:u ф:f х:h|kh ц:ts|ts|c ч:ch ш:sh щ:sch|shch|shh ъ: ы:y ь: э:e \
         ю:yu|iu|ju я:ya|ia|ja";
     SPELLINGS
         .split(' ')

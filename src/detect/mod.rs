@@ -139,9 +139,20 @@ impl Detector {
     #[inline]
     pub fn find_evident(&self, text: &[u8], matches: &mut Vec<Match>) {
         // A column such as `event` or `task` may hold sentences all the same.
-        let lowercase_words = || text.windows(2).filter(|pair| pair[0] == b' ' && pair[1].is_ascii_lowercase());
+        let lowercase_words = || {
+            text.windows(2)
+                .filter(|pair| pair[0] == b' ' && pair[1].is_ascii_lowercase())
+        };
         let is_sentence = text.len() > 32 && lowercase_words().nth(3).is_some();
-        self.find_on(if is_sentence { Evidence::Any } else { Evidence::Strong }, text, matches);
+        self.find_on(
+            if is_sentence {
+                Evidence::Any
+            } else {
+                Evidence::Strong
+            },
+            text,
+            matches,
+        );
     }
 
     fn find_on(&self, evidence: Evidence, text: &[u8], matches: &mut Vec<Match>) {

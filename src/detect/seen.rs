@@ -20,6 +20,9 @@ pub struct SeenNames {
 
 impl SeenNames {
     pub fn remember(&mut self, name: &[u8]) {
+        if name.iter().any(u8::is_ascii_digit) {
+            return;
+        }
         if self.buckets.is_empty() {
             self.buckets = vec![[0; 2]; BUCKETS];
         }

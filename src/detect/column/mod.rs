@@ -58,8 +58,19 @@ pub(super) fn classify(name: &str, context: &[&str]) -> ColumnClass {
 
 fn terms(name: &str) -> Terms {
     let mut terms = Terms::of(name.as_bytes()).without(|role| role == Role::Link);
-    let meaning = if terms.contains(&Role::Slot) && terms.iter().all(|role| matches!(role, Role::Slot | Role::Other)) { Role::Other } else { Role::Thing };
-    terms.iter_mut().filter(|role| **role == Role::Slot).for_each(|role| *role = meaning);
+    let meaning = if terms.contains(&Role::Slot)
+        && terms
+            .iter()
+            .all(|role| matches!(role, Role::Slot | Role::Other))
+    {
+        Role::Other
+    } else {
+        Role::Thing
+    };
+    terms
+        .iter_mut()
+        .filter(|role| **role == Role::Slot)
+        .for_each(|role| *role = meaning);
     terms
 }
 
@@ -242,7 +253,8 @@ fn of_field(kind: Kind, before: &[Role], after: &[Role]) -> ColumnClass {
         _ => {}
     }
     // `num_phones` is a count, `num_telefono` a phone.
-    let may_count = before == [Role::Number] && matches!(kind, Kind::Phone | Kind::Address | Kind::Email);
+    let may_count =
+        before == [Role::Number] && matches!(kind, Kind::Phone | Kind::Address | Kind::Email);
     if is_certain && !may_count {
         sure(kind)
     } else {

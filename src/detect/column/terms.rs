@@ -248,8 +248,9 @@ impl Letters {
         let spans_a_break = self.next_break(start) < end;
         if self.breaks_at(start) && self.breaks_at(end) {
             // `D.O.B.` spells a word, but "c in" does not.
-            let is_accident =
-                end - start == 3 && self.breaks_at(start + 1) != self.breaks_at(start + 2);
+            let is_accident = end - start == 3
+                && self.letters[start].is_ascii()
+                && self.breaks_at(start + 1) != self.breaks_at(start + 2);
             return (!is_accident).then_some(WHOLE);
         }
         match (end - start, role) {

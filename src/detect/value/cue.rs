@@ -182,7 +182,11 @@ pub fn unusual_word(text: &[u8], word: usize) -> Option<Match> {
     let end = text.skip_back(end, 2, |byte| is_any(byte, b".):"));
     let value = text.get(start..end)?;
     let is_one = match kind {
-        Kind::Password => value.len() >= 6 && (is_random(value) || value.digit_count() > 0) && !secret::is_code(value),
+        Kind::Password => {
+            value.len() >= 6
+                && (is_random(value) || value.digit_count() > 0)
+                && !secret::is_code(value)
+        }
         Kind::AuthToken => value.len() >= 16 && !secret::is_code(value),
         Kind::Username => value.digit_count() > 0,
         Kind::BankAccount | Kind::Iban | Kind::Health => true,

@@ -22,8 +22,8 @@ pub mod street;
 mod tokens;
 
 use super::text::{
-    DIGIT, LOWER, NOT_HEX, Text, UUID_LENGTH, is_any, is_capital, is_digit, is_spaced_letter, is_unspaced,
-    placeholder_end, starts_with_uuid,
+    DIGIT, LOWER, NOT_HEX, Text, UUID_LENGTH, is_any, is_capital, is_digit, is_spaced_letter,
+    is_unspaced, placeholder_end, starts_with_uuid,
 };
 use super::{Kind, Match, custom};
 
@@ -73,9 +73,18 @@ fn is_plain(text: &[u8]) -> bool {
     }
     let digits = text.skip(1, is_digit);
     match text.at(digits) {
-        _ if digits == text.len() => digits < 13 || (text[0] == b'1' && digits != 15 && digits != 18),
+        _ if digits == text.len() => {
+            digits < 13 || (text[0] == b'1' && digits != 15 && digits != 18)
+        }
         b'.' => text.len() - digits <= 8 && text.skip(digits + 1, is_digit) == text.len(),
-        b'-' => digits == 4 && text.at(7) == b'-' && (text.len() == 10 || (text.at(13) == b':' && text.len() <= 32 && text.skip(17, |byte| matches!(byte, b'+'..=b':' | b'Z')) == text.len())),
+        b'-' => {
+            digits == 4
+                && text.at(7) == b'-'
+                && (text.len() == 10
+                    || (text.at(13) == b':'
+                        && text.len() <= 32
+                        && text.skip(17, |byte| matches!(byte, b'+'..=b':' | b'Z')) == text.len()))
+        }
         _ => false,
     }
 }
@@ -105,12 +114,27 @@ fn find_through(
     matches
         .extract_if(first.., |found| found.finding.kind != Kind::Password)
         .for_each(drop);
+    let passwords: Vec<_> = matches[first..]
+        .iter()
+        .map(|found| found.start..found.end)
+        .collect();
     let decoded = escapes::decode(text);
     let first = matches.len();
     find_through(layers - 1, &decoded.text, evidence, custom, matches);
     for found in &mut matches[first..] {
         (found.start, found.end) = (decoded.origin(found.start), decoded.origin(found.end));
     }
+    // What is left of such a password would pass for a mailbox at the URL's host.
+    let is_in_password = |index| {
+        passwords
+            .get(passwords.partition_point(|span| span.end <= index))
+            .is_some_and(|span| span.contains(&index))
+    };
+    matches
+        .extract_if(first.., |found| {
+            found.finding.kind == Kind::Email && is_in_password(found.start)
+        })
+        .for_each(drop);
 }
 
 struct Scan<'a> {
@@ -195,7 +219,10 @@ impl Scan<'_> {
                     && end - start <= 4));
         if is_code || (start == anchor && number::has_lowercase_tail(text, start, end)) {
             // The digits at the end of `Secret#6514`.
-            if text.before(start) > b' ' && let Some(found) = cue::unusual_word(text, start).filter(|found| found.finding.kind == Kind::Password) {
+            if text.before(start) > b' '
+                && let Some(found) = cue::unusual_word(text, start)
+                    .filter(|found| found.finding.kind == Kind::Password)
+            {
                 return self.take(Some(found), end);
             }
             let previous = self.matches[self.first..].last();

@@ -27,8 +27,9 @@ pub fn ipv4(text: &[u8], start: usize) -> Option<Match> {
         return None;
     }
     let [first, second, third, last] = address.octets();
-    let could_be_version =
-        (first < 32 && second < 32 && third < 32) || (second == 0 && third == 0) || (last == 0 && (third == 0 || text.at(end) == b'/'));
+    let could_be_version = (first < 32 && second < 32 && third < 32)
+        || (second == 0 && third == 0)
+        || (last == 0 && (third == 0 || text.at(end) == b'/'));
     let is_one = match cue::before(text, start) {
         Cue::Label(Kind::Ip) | Cue::Hint(Kind::Ip) => true,
         _ if text

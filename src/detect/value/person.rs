@@ -76,8 +76,8 @@ impl Word {
         Some(Self {
             end: end + usize::from(has_stop),
             has_stop,
- is_vowel: is_initial && !has_stop && "aeiouy".contains(fold(first)),
- traits,
+            is_vowel: is_initial && !has_stop && "aeiouy".contains(fold(first)),
+            traits,
             is_initial,
             is_capitals,
         })
@@ -319,7 +319,9 @@ pub fn at(text: &[u8], start: usize) -> Option<Match> {
     while let Some(word) = text.word_before(start, b" ")
         && past_particles(text, word.start) >= start
         && text[word.start..start].len() > 2
-        && text.word_before(word.start, b" .").is_some_and(|earlier| Traits::of(&text[earlier]).has(TITLE | PARTICLE))
+        && text
+            .word_before(word.start, b" .")
+            .is_some_and(|earlier| Traits::of(&text[earlier]).has(TITLE | PARTICLE))
     {
         start = word.start;
     }
@@ -331,9 +333,16 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
     let likelihood = likelihood(name);
     // In a title every word has a capital, so capitals tell nothing.
     let is_all = span.start == 0 && span.end == text.len();
-    let least = if is_all { Likelihood::Probable } else { Likelihood::Certain };
+    let least = if is_all {
+        Likelihood::Probable
+    } else {
+        Likelihood::Certain
+    };
     let is_part_of_cell = span.start == 0 && run.words[run.count - 1].end == text.len();
-    if likelihood < least && (is_part_of_cell || is_title_case(text, &span)) && !has_address(text, span.end) {
+    if likelihood < least
+        && (is_part_of_cell || is_title_case(text, &span))
+        && !has_address(text, span.end)
+    {
         return None;
     }
     let previous = text.word_before(span.start, b" .,:");
@@ -356,7 +365,9 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
     if before.has(LANDMARK) || run.is_named_after_someone() || !has_word {
         return None;
     }
-    let has_model_number = text.at(span.end) == b' ' && text.at(span.end + 1).is_ascii_digit() && name[0].as_given() < Weight::Clear;
+    let has_model_number = text.at(span.end) == b' '
+        && text.at(span.end + 1).is_ascii_digit()
+        && name[0].as_given() < Weight::Clear;
     let runs_on = has_model_number || (run.count > name.len() && !run.words[name.len()].is_initial);
     if before.has(INTRODUCTION)
         && !is_sentence_start
@@ -396,7 +407,9 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
                 .is_some_and(|word| Traits::of(&text[word]).has(SPEECH))
     };
     let is_one = match likelihood {
-        _ if has_address(text, span.end) && weight > Weight::Faint => return Some("before an email address"),
+        _ if has_address(text, span.end) && weight > Weight::Faint => {
+            return Some("before an email address");
+        }
         Likelihood::Certain => true,
         Likelihood::Probable => !runs_on && !continues && !before.has(ARTICLE),
         Likelihood::Likely => is_in_sentence,
@@ -414,16 +427,23 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
 
 /// `Name <mailbox@…>`
 fn has_address(text: &[u8], end: usize) -> bool {
-    let mut inside = text[end..].iter().take(80).take_while(|&&byte| byte != b'>');
+    let mut inside = text[end..]
+        .iter()
+        .take(80)
+        .take_while(|&&byte| byte != b'>');
     text.has_at(end, b" <") && inside.any(|&byte| byte == b'@' || byte == b'[')
 }
 
 /// Whether other words stand near a name, two or more with capitals and none without but the shortest.
 fn is_title_case(text: &[u8], span: &Range<usize>) -> bool {
     let before = &text[text.skip_back(span.start, 48, |byte| byte != b'\n')..span.start];
-    let after = &text[span.end..text[..text.len().min(span.end + 48)].skip(span.end, |byte| byte != b'\n')];
+    let after =
+        &text[span.end..text[..text.len().min(span.end + 48)].skip(span.end, |byte| byte != b'\n')];
     let mut capitals = 0;
-    for word in [before, after].into_iter().flat_map(|side| side.split(|&byte| is_any(byte, b" (\""))) {
+    for word in [before, after]
+        .into_iter()
+        .flat_map(|side| side.split(|&byte| is_any(byte, b" (\"")))
+    {
         match word.char_at(0).0 {
             first if is_capital(first) => capitals += usize::from(word.last() != Some(&b':')),
             first if is_letter(first) && word.len() > 3 => return false,

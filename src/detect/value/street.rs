@@ -190,6 +190,7 @@ fn number_last(text: &[u8], start: usize, end: usize) -> Option<Range<usize>> {
         }
         if has_capital
             && position < 3
+            && !super::date::is_year(&text[start..end])
             && Traits::ending_at(text, word.start, b" :").has(ADDRESS_CUE)
             && !traits.has(ORDINARY | MONTH)
         {
