@@ -45,7 +45,7 @@ pub async fn forward(
         Resumed::Unsent => {
             let connection = connect(&job.upstream).await?;
             let held = match bridge::can_park(&job.call) {
-                true => job.upstream.take_held_questions(),
+                true => connection.questions_before_call().await,
                 false => Vec::new(),
             };
             if !held.is_empty() {

@@ -157,6 +157,43 @@ fn a_question_outside_any_call_waits_for_a_stateless_agents_next_one() {
 }
 
 #[test]
+fn a_server_that_gave_up_on_the_roots_is_made_to_ask_again() {
+    let (scratch, mut server) = (Scratch::new(), Server::new());
+    server.behaviour().asks_for_roots = true;
+    let mut agent = Agent::of(Era::New, &scratch, json!({"a": server.entry()}));
+    server.receive("notifications/initialized");
+    server.notify("notifications/cancelled", json!({"requestId": "roots"}));
+    server.ask("p", "ping", json!({}));
+    server.answer_to("p");
+    let round = agent.request("tools/call", json!({"name": "a__echo"}));
+    assert_eq!(
+        round.json["result"]["inputRequests"]["input-1"]["method"],
+        "roots/list"
+    );
+    server.receive("notifications/roots/list_changed");
+}
+
+#[test]
+fn a_call_that_waited_for_the_start_comes_after_the_roots() {
+    let (scratch, mut server) = (Scratch::new(), Server::new());
+    server.behaviour().asks_for_roots = true;
+    server.behaviour().is_asleep = true;
+    let mut agent = Agent::new(&scratch, json!({"a": server.entry()}));
+    agent.call("a__echo", json!({}));
+    server.behaviour().is_asleep = false;
+    let question = agent.receive("roots/list");
+    agent.write(response(&question, "result", br#"{"roots":[]}"#));
+    server.receive("tools/call");
+    assert!(
+        server
+            .mailbox
+            .skipped
+            .iter()
+            .any(|line| line.json["id"] == "roots")
+    );
+}
+
+#[test]
 fn complaint_20_progress_arrives_whole_and_in_order_before_the_result() {
     pairings(|_, _, agent, server| {
         let id = agent.send(

@@ -132,6 +132,8 @@ pub struct Behaviour {
     pub on_discover: OnDiscover,
     /// While set, the server is still starting.
     pub is_asleep: bool,
+    /// Whether it asks for the roots after the handshake, and when they change.
+    pub asks_for_roots: bool,
     pub starts: usize,
     /// The last `initialize` or `server/discover` that was accepted.
     pub handshake: Value,
@@ -170,6 +172,7 @@ impl Server {
             page_size: usize::MAX,
             on_discover: OnDiscover::Refuse,
             is_asleep: false,
+            asks_for_roots: false,
             starts: 0,
             handshake: Value::Null,
             stream: None,
@@ -314,6 +317,17 @@ fn serve(stream: &TcpStream, behaviour: &Mutex<Behaviour>, sender: &mpsc::Sender
                 Some(state.page(method.trim_end_matches("/list"), params))
             }
             _ => {
+                if state.asks_for_roots
+                    && matches!(
+                        method,
+                        "notifications/initialized" | "notifications/roots/list_changed"
+                    )
+                {
+                    write_line(
+                        stream,
+                        br#"{"jsonrpc":"2.0","id":"roots","method":"roots/list"}"#,
+                    );
+                }
                 state.stream = stream.try_clone().ok();
                 let _ = sender.send(line);
                 continue;

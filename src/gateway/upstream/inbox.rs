@@ -20,6 +20,7 @@ use tokio::sync::{Notify, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::Upstream;
+use super::roots::{self, Roots};
 use crate::gateway::bridge::Era;
 use crate::gateway::json::Object;
 use crate::gateway::wire::backlog::Held;
@@ -64,6 +65,7 @@ pub struct Inbox {
     /// A remote server has lost its session, and with it the subscriptions.
     pub renewed: Notify,
     pub(super) probed: Notify,
+    pub(super) roots: Roots,
     pub(super) calls: Mutex<BTreeMap<u64, Slot>>,
     pub(super) call_ended: Notify,
     /// The server's answer to the handshake.
@@ -80,6 +82,7 @@ impl Inbox {
             acknowledged: Notify::new(),
             renewed: Notify::new(),
             probed: Notify::new(),
+            roots: Roots::default(),
             calls: Mutex::default(),
             call_ended: Notify::new(),
             greeting: Mutex::default(),
@@ -305,6 +308,10 @@ impl Service<RoleClient> for Client {
             return Ok(ClientResult::empty(()));
         };
         let origin = params["origin"].as_u64().map(Origin);
+        let is_for_roots = params["method"] == roots::METHOD;
+        if is_for_roots {
+            self.0.roots.note_asked();
+        }
         let (reply, answer) = oneshot::channel();
         let asking = async {
             let call = hollow::unpack_call(&mut params)?;
@@ -316,6 +323,9 @@ impl Service<RoleClient> for Client {
             () = context.ct.cancelled() => None,
             () = self.0.ended.cancelled() => None,
         };
+        if is_for_roots {
+            self.0.roots.note_closed();
+        }
         let unasked = || Err(Fault::internal("the request could not be put to an agent").to_json());
         hollow::pack_answer(answer.unwrap_or_else(unasked)).map(ClientResult::CustomResult)
     }

@@ -8,6 +8,7 @@ mod connection;
 mod inbox;
 mod launch;
 mod process;
+mod roots;
 mod secrets;
 
 use std::collections::HashMap;
@@ -190,12 +191,6 @@ impl Upstream {
         Fault::internal(format_args!("server `{}` {what}", self.name))
     }
 
-    pub fn take_held_questions(&self) -> Vec<Question> {
-        let mut questions = std::mem::take(&mut *lock(&self.held_questions));
-        questions.retain(|question| !question.reply.is_closed());
-        questions
-    }
-
     /// A notification that belongs to no call.
     fn on_notification(self: &Arc<Self>, notification: &Call) {
         if let Some(list) = List::changed_by(&notification.method) {
@@ -215,7 +210,9 @@ impl Upstream {
             tokio::spawn(line.relay(question, request).await);
         } else if !self.agent.identity.is_shared {
             let mut held = lock(&self.held_questions);
-            held.retain(|question| !question.reply.is_closed());
+            let is_replaced =
+                |old: &Question| old.reply.is_closed() && old.call.method == question.call.method;
+            held.retain(|old| !is_replaced(old));
             if held.len() < MOST_HELD_QUESTIONS {
                 held.push(question);
             }
