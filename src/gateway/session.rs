@@ -11,7 +11,7 @@ use tokio_util::sync::DropGuard;
 use super::agent::{Agent, Identity, Line};
 use super::bridge::{self, Era, Parked};
 use super::directory::Directory;
-use super::screen::{Cleared, ClearedAnswer, Unscanned};
+use super::screen::{Cleared, ClearedAnswer, Screen, Unscanned};
 use super::upstream::{List, Upstream};
 use super::wire::message::Call;
 use super::{Fault, Gateway, json, lists, lock, routes, subscriptions};
@@ -153,10 +153,11 @@ impl Session {
                 &mut capabilities,
                 &serde_json::from_str(&catalog.capabilities).unwrap_or_default(),
             );
-            let instructions = catalog.instructions.trim();
+            let screened = Screen::new(upstream).text(catalog.instructions.trim().as_bytes());
+            let instructions = screened.unwrap_or_default();
             if !self.gateway.prefixes {
                 info = Some(catalog.info.clone());
-                sections.extend((!instructions.is_empty()).then(|| instructions.to_owned()));
+                sections.extend(Some(instructions).filter(|text| !text.is_empty()));
             } else if !instructions.is_empty() {
                 let (name, stem) = (&upstream.name, super::directory::stem(&upstream.name));
                 sections.push(format!(

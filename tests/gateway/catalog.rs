@@ -211,7 +211,11 @@ fn the_cache_follows_the_definition_and_holds_no_secret_or_personal_value() {
         "resources",
         [json!({"uri": format!("crm://{EMAIL}"), "name": "card"})],
     );
-    let entry = |token: &str| json!({"a": with(server.entry(), "env", json!({"TOKEN": token}))});
+    server.behaviour().instructions = Some(EMAIL);
+    let entry = |token: &str| {
+        let entry = with(server.entry(), "env", json!({"TOKEN": token}));
+        json!({"a": with(entry, "redact", token.starts_with("first").into())})
+    };
     assert_eq!(
         Agent::new(&scratch, entry("first-secret")).tool_names(),
         ["a__echo"]

@@ -7,7 +7,7 @@ use crate::support::{Scratch, assert_masked, repository_path};
 
 /// Results with nothing to hide, which a parser would reject or rewrite.
 pub fn awkward_results() -> Vec<String> {
-    let deep = format!("{}1{}", "[".repeat(100), "]".repeat(100));
+    let deep = format!("{}1{}", "[".repeat(300), "]".repeat(300));
     let mut results = [
         r#"{"content":[],"structuredContent":{"price":1.10,"zero":-0.0,"tiny":1E-7}}"#,
         r#"{"content":[],"structuredContent":{"id":123456789012345678901234567890,"n":1e400}}"#,

@@ -13,6 +13,7 @@ use crate::rig;
 use crate::support::{Run, Scratch, assert_masked, repository_path};
 
 const SERVERS: &str = "home/.config/gate/servers.yaml";
+const EVERYTHING: &str = "@modelcontextprotocol/server-everything/dist/index.js";
 const PERSONAL: [&str; 5] = ["marisol", "84250", "555 01", "Larkspur", "94117"];
 
 fn installed(path: &str) -> PathBuf {
@@ -130,7 +131,7 @@ fn python_client(scratch: &Scratch) -> Command {
 /// One server of each era at once, so that a client of each era makes all four pairings.
 fn four_pairings(client: fn(&Scratch) -> Command) {
     let scratch = rig::scratch();
-    let everything = node_package("@modelcontextprotocol/server-everything/dist/index.js");
+    let everything = node_package(EVERYTHING);
     let servers = json!({
         "old": {"command": node(), "args": [everything]},
         "new": {"command": python(), "args": [script("stateless_server.py")], "env": {"PYTHONPATH": reference_server_path()}},
@@ -261,6 +262,46 @@ fn the_typescript_client_works_in_all_four_pairings() {
 #[test]
 fn the_python_client_works_in_all_four_pairings() {
     four_pairings(python_client);
+}
+
+#[test]
+fn the_real_everything_server_works_over_http() {
+    // It listens on every interface.
+    if !rig::isolated() {
+        return;
+    }
+    let scratch = rig::scratch();
+    let mut server = scratch.command(node());
+    server
+        .arg(node_package(EVERYTHING))
+        .arg("streamableHttp")
+        .env("PORT", "3001");
+    let mut server = Daemon(
+        server
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap(),
+    );
+    let mut log = lines(server.0.stderr.take());
+    assert!(log.any(|line| line.unwrap().contains("listening")));
+    scratch.write(
+        SERVERS,
+        "servers: {far: {url: 'http://127.0.0.1:3001/mcp'}}",
+    );
+    let steps = [
+        json!(["tool", "far__echo", {"message": "marisol.q@example.com"}]),
+        json!(["tool", "far__trigger-sampling-request", {"prompt": "greet"}]),
+        json!(["tool", "far__get-roots-list", {}]),
+    ];
+    for era in ["old", "new"] {
+        let seen = converse(typescript_client(&scratch), era, &steps);
+        assert_masked(
+            &seen["results"].to_string(),
+            &[],
+            &["Echo: [PII:email]", "sampled", "shop-root"],
+        );
+    }
 }
 
 #[test]

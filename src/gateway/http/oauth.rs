@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::io;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::header::{ACCEPT, WWW_AUTHENTICATE};
@@ -11,7 +12,8 @@ use http::{Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
-    CredentialRefreshGuard, CredentialStore, OAuthClientConfig, StoredCredentials,
+    CredentialRefreshGuard, CredentialStore, OAuthClientConfig, OAuthHttpClient,
+    OAuthHttpClientFuture, OAuthHttpRequest, StoredCredentials,
 };
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
@@ -118,13 +120,12 @@ pub fn logout(server: &Server) -> Result<bool, LoginError> {
 
 /// A manager that supplies and refreshes the stored tokens, if there are any.
 pub async fn resume(url: &str, store: Option<&Store>) -> Result<AuthorizationManager, AuthError> {
+    let file = store.map(|store| TokenFile::of(store, url));
+    let saved = file.as_ref().map(TokenFile::read).transpose()?.flatten();
+    let Some((mut file, saved)) = file.zip(saved) else {
+        return AuthorizationManager::new_with_oauth_http_client(url, Arc::new(NoSignIn)).await;
+    };
     let mut manager = AuthorizationManager::new(url).await?;
-    let Some(mut file) = store.map(|store| TokenFile::of(store, url)) else {
-        return Ok(manager);
-    };
-    let Some(saved) = file.read()? else {
-        return Ok(manager);
-    };
     file.client_secret.clone_from(&saved.client_secret);
     manager.set_credential_store(file);
     if let (true, Some(secret)) = (manager.initialize_from_store().await?, saved.client_secret) {
@@ -132,6 +133,15 @@ pub async fn resume(url: &str, store: Option<&Store>) -> Result<AuthorizationMan
         manager.configure_client(client.with_client_secret(secret))?;
     }
     Ok(manager)
+}
+
+/// Without tokens there is nothing to ask, and a real client would load every root certificate.
+struct NoSignIn;
+
+impl OAuthHttpClient for NoSignIn {
+    fn execute(&self, _: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
+        Box::pin(async { Err("there is no sign-in".into()) })
+    }
 }
 
 /// The server's answer to a request without a token, which says where to sign in.

@@ -111,6 +111,10 @@ pub fn client(
     ) {
         builder = builder.no_proxy();
     }
+    if address.scheme() == "http" {
+        // A machine without root certificates can still reach it.
+        builder = builder.tls_certs_only([]);
+    }
     builder.build().map_err(|error| causes(&error))
 }
 

@@ -4,7 +4,8 @@
 //! longer. So the last known catalog is served at once, and a change is announced when it shows.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -18,6 +19,8 @@ use crate::gateway::json::{self, Object};
 use crate::gateway::screen::Screen;
 use crate::gateway::wire::message::{Call, error_code};
 use crate::gateway::{Fault, Gateway, NOTICES, digest, lock, schema, shapes, store};
+
+use crate::redact::{Plan, Redactor};
 
 const MOST_PAGES: usize = 10_000;
 const LONGEST_FETCH: Duration = Duration::from_secs(60);
@@ -81,7 +84,7 @@ impl List {
 pub struct Catalog {
     pub capabilities: String,
     pub info: String,
-    /// Redacted.
+    /// Redacted in the cache, and screened again on the way out: the policy may have changed.
     pub instructions: String,
     pub tools: Vec<String>,
     pub prompts: Vec<String>,
@@ -217,12 +220,10 @@ impl Upstream {
                     .or(modern_info)
                     .unwrap_or_default(),
             ),
-            instructions: screen.text(
-                greeting
-                    .string("instructions")
-                    .unwrap_or_default()
-                    .as_bytes(),
-            )?,
+            instructions: greeting
+                .string("instructions")
+                .unwrap_or_default()
+                .into_owned(),
             tools: tools?,
             prompts: prompts.unwrap_or_else(|| known.prompts.clone()),
             templates: templates.unwrap_or_else(|| known.templates.clone()),
@@ -301,6 +302,15 @@ impl Upstream {
         String::from_utf8(checked.inspect_err(warn).ok()?).ok()
     }
 
+    /// Nothing personal is written, even for a server whose messages are not redacted.
+    fn cache(&self, path: &Path, mut catalog: Catalog) -> io::Result<()> {
+        let (policy, plan) = (self.gateway.policy(), Plan::default());
+        let redacted = Redactor::new(&policy, &plan).document(catalog.instructions.as_bytes());
+        catalog.instructions =
+            String::from_utf8_lossy(redacted.map_err(io::Error::other)?.bytes()).into_owned();
+        store::write(path, &json::encode(&catalog))
+    }
+
     fn shelve(&self, catalog: Catalog) {
         let known = self.catalog();
         if known.as_deref() == Some(&catalog) {
@@ -310,7 +320,7 @@ impl Upstream {
             .shelf
             .path
             .as_ref()
-            .map(|path| store::write(path, &json::encode(&catalog)));
+            .map(|path| self.cache(path, catalog.clone()));
         if let Some(Err(error)) = stored {
             tracing::warn!(target: NOTICES, "cannot cache the catalog of `{}`: {error}", self.name);
         }

@@ -140,6 +140,20 @@ mod tests {
     use super::*;
 
     #[tokio::test]
+    async fn a_full_backlog_holds_up_large_lines_only() {
+        let (limit, backlog) = (Limit::default(), Backlog::default());
+        limit.set(usize::MAX);
+        let source = std::io::Cursor::new(format!("small\n{}\n", "x".repeat(1 << 20)));
+        let mut lines = Lines::new(source, limit, backlog.clone());
+        let held = backlog.hold(64 << 20);
+        assert_eq!(lines.next().await.unwrap().ok().unwrap(), "small");
+        assert!(futures::FutureExt::now_or_never(lines.next()).is_none());
+        assert!(lines.buffer.len() < 1 << 19);
+        drop(held);
+        assert_eq!(lines.next().await.unwrap().ok().unwrap().len(), 1 << 20);
+    }
+
+    #[tokio::test]
     async fn a_line_past_the_limit_gives_up_its_id_and_the_next_is_read() {
         let text = r#"\"id\":9,}"#.repeat(20_000);
         let large = format!(r#"{{"result":{{"id":8,"t":"{text}"}},"jsonrpc":"2.0","id":7}}"#);

@@ -80,7 +80,7 @@ settings = AuthSettings(
     client_registration_options=registration,
     validate_token_resource=True,
 )
-mcp = MCPServer("crm", auth_server_provider=Provider(), auth=settings)
+mcp = MCPServer("crm", auth_server_provider=Provider(), auth=settings, log_level="ERROR")
 
 
 @mcp.tool()
