@@ -21,14 +21,31 @@ pub fn run() -> Outcome {
         report.section("config", &[], &[problem]);
     }
     for &agent in Agent::value_variants() {
-        if let Some(checkup) = harness::check(agent, &site) {
-            let proof = |scope: &Scope| match scope {
-                Scope::User => "a shell canary came back masked",
-                Scope::Project => "a shell canary came back masked, by the project's settings",
-            };
-            let proofs: Vec<_> = checkup.proven.iter().map(proof).collect();
-            report.section(agent.name(), &proofs, &checkup.problems);
+        let shell = harness::check(agent, &site);
+        let servers = harness::servers::check(agent, &site);
+        let has_gateway = servers.as_ref().is_ok_and(|it| it.has_gateway);
+        if shell.is_none() && !has_gateway {
+            continue;
         }
+        let (scopes, mut problems) = shell.map(|it| (it.proven, it.problems)).unwrap_or_default();
+        let proof = |scope: &Scope| match scope {
+            Scope::User => "a shell canary came back masked",
+            Scope::Project => "a shell canary came back masked, by the project's settings",
+        };
+        let mut proofs: Vec<_> = scopes.iter().map(proof).collect();
+        match servers {
+            Ok(servers) => {
+                proofs.extend(
+                    servers
+                        .is_proven
+                        .then_some("an MCP canary came back masked"),
+                );
+                problems.extend(servers.problems);
+            }
+            Err(error) => problems.push(error.into()),
+        }
+        problems.dedup_by(|one, other| one.what == other.what);
+        report.section(agent.name(), &proofs, &problems);
     }
     if report.text.is_empty() {
         let problem = Problem::new("gate is not set up in any agent", "run `gate init`");

@@ -4,7 +4,8 @@ use std::fmt::Write;
 use std::process::ExitCode;
 
 use super::report::printable;
-use super::{Outcome, load_policy, print};
+use super::{Outcome, load_policy, print, wrap};
+use crate::harness::servers::{Plan, Request};
 use crate::harness::{self, Agent, Changes, Scope, Site};
 
 #[derive(clap::Args)]
@@ -12,17 +13,28 @@ pub struct Arguments {
     /// The agent to protect
     #[arg(long, value_name = "AGENT", default_value = "claude-code")]
     harness: Agent,
-    /// Whose settings to change
-    #[arg(long, default_value = "global")]
-    scope: Scope,
+    /// Whose settings to change [default: global; with --wrap-mcp, both]
+    #[arg(long)]
+    scope: Option<Scope>,
+    #[command(flatten)]
+    mcp: wrap::Arguments,
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let (agent, site) = (arguments.harness, Site::current()?);
     load_policy()?;
+    if let Some(outcome) = wrap::run(&arguments.mcp, agent, arguments.scope, &site) {
+        return outcome;
+    }
+    let scope = arguments.scope.unwrap_or_default();
     let mut changes = Changes::default();
-    let tasks = harness::install(agent, &site, arguments.scope, &mut changes)?;
+    let mut tasks = harness::install(agent, &site, scope, &mut changes)?;
     changes.apply()?;
+    let unwrapped = Plan::wrap(&site, &Request::everything(agent), None);
+    if unwrapped.is_ok_and(|plan| !plan.moved.is_empty()) {
+        let command = format!("gate init --harness {} --wrap-mcp", agent.name());
+        tasks.push(format!("Run `{command}` to protect its MCP servers too."));
+    }
 
     let mut text = match changes.is_empty() {
         true => format!("gate is already set up in {}.\n", agent.name()),

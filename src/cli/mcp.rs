@@ -58,7 +58,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     };
     let gateway = Gateway::open(Setup {
         source,
-        agent: arguments.agent,
+        agent: arguments.agent.map(crate::harness::servers::agent_name),
     })?;
     let cannot_serve = |error| Failure::new("cannot run the gateway").because(error);
     let runtime = gateway::runtime().map_err(cannot_serve)?;

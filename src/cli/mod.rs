@@ -16,6 +16,7 @@ mod run;
 mod servers;
 mod uninstall;
 mod version;
+mod wrap;
 
 use std::process::ExitCode;
 

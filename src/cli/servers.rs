@@ -6,9 +6,10 @@ use std::process::{Command, ExitCode, Stdio};
 use unicode_width::UnicodeWidthStr;
 
 use super::report::{Failure, print, printable, to_stderr};
-use super::{Outcome, load_policy};
+use super::{Outcome, load_policy, wrap};
 use crate::config::{Server, Servers};
 use crate::gateway::{self, Login, LoginError, Source, Status};
+use crate::harness::SetupError;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,6 +28,10 @@ enum Action {
         #[arg(long)]
         json: bool,
     },
+    /// Add a server: `NAME -- CMD…` or `NAME --url URL`
+    Add(Box<wrap::AddArguments>),
+    /// Remove a server
+    Remove { name: String },
     /// Sign in to a remote server with OAuth
     Login {
         name: String,
@@ -40,8 +45,18 @@ enum Action {
 
 pub fn run(arguments: Arguments) -> Outcome {
     let source = arguments.servers.map_or(Source::UserFile, Source::File);
-    let servers = source.load()?;
+    let path = || source.path().ok_or(SetupError::NoHome);
+    // The first `add` makes the file.
+    let servers = match arguments.action {
+        Action::Add(_) => Servers::default(),
+        _ => source.load()?,
+    };
     match arguments.action {
+        Action::Add(arguments) => wrap::add(&arguments, path()?)?,
+        Action::Remove { name } => {
+            named(&servers, &name)?;
+            wrap::remove(&name, path()?)?;
+        }
         Action::List { json } => list(&servers, &source, json)?,
         Action::Login { name, no_browser } => {
             login(named(&servers, &name)?, !no_browser).map_err(|error| {

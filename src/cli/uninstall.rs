@@ -4,6 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use super::init::list;
+use super::report::printable;
 use super::{Failure, Outcome, print};
 use crate::harness::{self, Changes, Site};
 
@@ -24,7 +25,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
     }
     let site = Site::current()?;
     let mut changes = Changes::default();
-    let left_alone = harness::uninstall(&site, &mut changes)?;
+    let mut left_alone = harness::uninstall(&site, &mut changes)?;
+    let undone = harness::servers::undo(&site, &mut changes)?;
+    left_alone.extend(undone.left_alone);
     // A file that was left alone may still lead to gate's links, and they hold what it had before.
     if left_alone.is_empty() {
         harness::remove_own_files(&site, &mut changes)?;
@@ -36,6 +39,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
         }
         changes.apply()?;
         harness::remove_own_folders(&site);
+        for note in &undone.notes {
+            print(&format!("{}\n", printable(note)))?;
+        }
     }
     if left_alone.is_empty() {
         print(match changes.is_empty() {

@@ -76,6 +76,8 @@ pub struct Server {
     pub dialect: Option<Dialect>,
     pub agents: Option<Vec<String>>,
     pub projects: Option<Vec<String>>,
+    #[serde(deserialize_with = "default_if_null")]
+    pub except_projects: Vec<String>,
     /// How long a call may go without a reply or progress. The default is no limit.
     #[serde(deserialize_with = "duration")]
     pub timeout: Option<Duration>,
@@ -186,6 +188,7 @@ impl Server {
             directory.starts_with(project.canonicalize().unwrap_or(project))
         };
         self.is_enabled()
+            && !self.except_projects.iter().any(holds_directory)
             && self
                 .agents
                 .as_ref()

@@ -44,6 +44,7 @@ pub use front::http::{HttpFront, HttpFrontError};
 pub use http::oauth::{Login, LoginError, logout};
 pub use settings::{Setup, Source};
 pub use status::{Status, survey};
+pub use upstream::PRIVATE_VARIABLES;
 
 use crate::config::{ConfigError, Policy, Servers};
 use session::Session;

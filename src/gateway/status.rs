@@ -28,6 +28,9 @@ pub struct Status {
     /// The time until they were listed.
     pub start_ms: Option<u128>,
     pub error: Option<String>,
+    /// Those tools, as the server calls them.
+    #[serde(skip)]
+    pub tool_names: Vec<String>,
 }
 
 /// Starts the enabled servers side by side, caches their catalogs, and stops them again.
@@ -66,6 +69,7 @@ async fn status(session: &Session, name: &str, server: &Server) -> Status {
         tools: None,
         start_ms: None,
         error: None,
+        tool_names: Vec::new(),
     };
     let Some(upstream) = session
         .upstreams()
@@ -87,7 +91,9 @@ async fn status(session: &Session, name: &str, server: &Server) -> Status {
         Ok(()) => {
             let directory = session.directory();
             let tools = directory.entries(List::Tools).values();
-            status.tools = Some(tools.filter(|tool| tool.upstream.name == name).count());
+            let own = tools.filter(|tool| tool.upstream.name == name);
+            status.tool_names = own.map(|tool| tool.name.clone()).collect();
+            status.tools = Some(status.tool_names.len());
             status.start_ms = Some(began.elapsed().as_millis());
             status.state = "ready";
         }

@@ -14,6 +14,7 @@ use serde_json::Value;
 use similar::TextDiff;
 use toml_edit::DocumentMut;
 
+const PRIVATE: u32 = 0o600;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// JSON with comments and trailing commas, which is the most that any agent accepts.
@@ -88,7 +89,7 @@ struct Change {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
-    /// The mode applies only to a file that is new.
+    /// The mode applies only to a file that is new, unless it is private.
     File { mode: u32 },
     /// The text is the link's target.
     Link,
@@ -126,13 +127,13 @@ impl Changes {
         self.stage(path, Some(text.into()), Form::SHARED)
     }
 
-    /// As [`write`](Self::write), but a new file is for its owner alone.
+    /// As [`write`](Self::write), but the file is for its owner alone.
     pub fn write_private(
         &mut self,
         path: &Path,
         text: impl Into<String>,
     ) -> Result<(), SetupError> {
-        self.stage(path, Some(text.into()), Form::File { mode: 0o600 })
+        self.stage(path, Some(text.into()), Form::File { mode: PRIVATE })
     }
 
     /// As [`write`](Self::write), but a new file is executable.
@@ -310,7 +311,9 @@ impl Change {
         if let Some(existing) = existing {
             // Only root may give a file away, and only root needs to.
             let _ = fchown(&file, Some(existing.uid()), Some(existing.gid()));
-            file.as_file().set_permissions(existing.permissions())?;
+            let kept = if mode == PRIVATE { 0o700 } else { 0o7777 };
+            let permissions = Permissions::from_mode(existing.mode() & kept);
+            file.as_file().set_permissions(permissions)?;
         }
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;

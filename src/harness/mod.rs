@@ -19,6 +19,7 @@ mod opencode;
 mod protection;
 mod reads;
 mod rewrite;
+pub mod servers;
 mod setup;
 mod site;
 mod wrapper;

@@ -11,4 +11,5 @@ mod process;
 mod run;
 mod setup;
 mod sql;
+mod wrap;
 mod written;

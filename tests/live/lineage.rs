@@ -72,6 +72,10 @@ const POSTGRES: &[Query] = &[
         &["dormant"],
     ),
     (
+        "SELECT json_agg(t) FROM (SELECT status AS s, last_name AS x FROM customers) t",
+        &["dormant"],
+    ),
+    (
         "SELECT profile->>'tier' AS a, profile->'emergency_contact'->>'name' AS b FROM customers",
         &["gold"],
     ),
@@ -95,7 +99,7 @@ const SQLITE: &[Query] = &[
         &["104"],
     ),
     (
-        "SELECT json_object('s', status, 'n', last_name) AS j FROM customers",
+        "SELECT json_object('s', status, 'n', last_name) FROM customers",
         &["dormant"],
     ),
     (
@@ -111,7 +115,7 @@ const MARIADB: &[Query] = &[
     ),
     ("SELECT status AS s, last_name AS x FROM customers\\G", &[]),
     (
-        "SELECT JSON_OBJECT('s', status, 'n', last_name) AS j FROM customers",
+        "SELECT JSON_OBJECT('s', status, 'n', last_name) FROM customers",
         &["dormant"],
     ),
     (

@@ -23,6 +23,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 pub use catalog::List;
 pub use connection::{Connection, Exchange, Step};
 pub use inbox::{Inbox, Origin, Question};
+pub use process::PRIVATE_VARIABLES;
 pub use secrets::explain as explain_safely;
 
 use super::agent::Agent;

@@ -19,6 +19,8 @@ use crate::gateway::wire::backlog::Backlog;
 use crate::gateway::wire::lines::Lines;
 use crate::gateway::wire::pipe::{self, Outbox, Pipe};
 
+/// Lists, with commas, variables that a server gets only if its `env` names them.
+pub const PRIVATE_VARIABLES: &str = "GATE_PRIVATE_VARIABLES";
 /// How long a server gets to leave once its input has ended, and again after SIGTERM. Agents give
 /// gate itself about two seconds.
 const GRACE: Duration = Duration::from_millis(600);
@@ -55,6 +57,17 @@ impl Process {
             .envs(env)
             .process_group(0)
             .kill_on_drop(true);
+        let private = std::env::var(PRIVATE_VARIABLES).unwrap_or_default();
+        for name in private.split(',').filter(|name| !name.is_empty()) {
+            // `NAME: ${NAME:-}` passes a variable on, and one that is not set stays so.
+            let is_unset = std::env::var_os(name).is_none();
+            if env
+                .get(name)
+                .is_none_or(|value| value.is_empty() && is_unset)
+            {
+                command.env_remove(name);
+            }
+        }
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
