@@ -3,6 +3,7 @@
 //! [`Config`] mirrors the YAML; [`Policy`] is ready to run. A mistake in a file is an error that
 //! names its line, because a setting that is silently dropped is a leak that nobody notices.
 
+mod hash_key;
 mod paths;
 mod policy;
 mod schema;
@@ -10,6 +11,7 @@ mod servers;
 mod tools;
 mod yaml;
 
+pub use hash_key::HashKey;
 pub use paths::{config_path, home_directory, state_directory};
 pub use policy::{Policy, Template};
 pub use schema::{Action, Config, WildcardPolicy};

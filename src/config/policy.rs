@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_saphyr::Spanned;
 
+use super::hash_key::{HashKey, KeySource};
 use super::schema::Pii;
 use super::{Action, Config, ConfigError, Tools, WildcardPolicy, parse_yaml};
 use crate::detect::{Detector, Pattern, Settings};
@@ -17,6 +18,9 @@ pub struct Policy {
     pub detector: Detector,
     pub template: Template,
     pub include_summary: bool,
+    /// Placeholders carry a keyed hash of their value.
+    pub hash_values: bool,
+    pub key_source: KeySource,
     pub action: Action,
     pub wildcard_policy: WildcardPolicy,
     pub redact_tool_results: bool,
@@ -41,6 +45,11 @@ impl Policy {
         })
     }
 
+    /// The key for `hash_values`, made on first use, or why there is none.
+    pub fn hash_key(&self) -> Result<&HashKey, &str> {
+        self.key_source.key()
+    }
+
     /// Checks a config and compiles its patterns.
     pub fn compile(config: Config) -> Result<Self, ConfigError> {
         let Config { pii, mcp, path, .. } = &config;
@@ -62,6 +71,8 @@ impl Policy {
             detector: detector(pii, path)?,
             template,
             include_summary: pii.include_summary.unwrap_or(true),
+            hash_values: pii.hash_values,
+            key_source: KeySource::new(pii.hash_salt.as_deref(), path),
             action: pii.action,
             wildcard_policy: pii.wildcard_policy,
             redact_tool_results: mcp.redact_tool_results.unwrap_or(true),
@@ -159,14 +170,6 @@ fn detector(pii: &Pii, path: &Path) -> Result<Detector, ConfigError> {
 
 fn warnings(config: &Config) -> Result<Vec<String>, ConfigError> {
     let mut warnings = Vec::new();
-    let salted = config.pii.hash_salt.iter().any(|salt| !salt.is_empty());
-    if config.pii.hash_values || salted {
-        warnings.push(
-            "`pii.hash_values` and `pii.hash_salt` have no effect in this version; \
-             placeholders carry no hash"
-                .to_owned(),
-        );
-    }
     if config.stats.enabled == Some(true) {
         warnings.push("`stats.enabled` has no effect in this version; no log is kept".to_owned());
     }

@@ -251,7 +251,10 @@ impl Server {
 }
 
 /// Anything but a well-formed reference stays as it is, so `$1` and `${a.b}` need no escape.
-fn expand(text: &str, lookup: impl Fn(&str) -> Option<String>) -> Result<String, UnsetVariable> {
+pub(super) fn expand(
+    text: &str,
+    lookup: impl Fn(&str) -> Option<String>,
+) -> Result<String, UnsetVariable> {
     let mut expanded = String::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once("${") {

@@ -134,6 +134,10 @@ impl Rules {
             .map_or("pii", String::as_str)
     }
 
+    pub fn has_label(&self, label: &str) -> bool {
+        self.labels.iter().any(|known| known == label)
+    }
+
     pub fn has_lists(&self) -> bool {
         !self.denied.is_empty() || !self.allowed.is_empty()
     }

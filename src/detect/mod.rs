@@ -122,6 +122,10 @@ impl Detector {
         }
     }
 
+    pub fn is_custom_label(&self, label: &str) -> bool {
+        self.custom.has_label(label)
+    }
+
     /// Classifies a header or key. `context` holds the enclosing keys or the table, nearest first.
     pub fn column(&self, name: &str, context: &[&str]) -> ColumnClass {
         self.custom

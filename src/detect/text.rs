@@ -337,8 +337,11 @@ pub fn placeholder_end(text: &[u8], index: usize) -> Option<usize> {
         is_letter(letter) || matches!(letter, '0'..='9' | '_' | '-')
     });
     let end = match text.at(label) {
-        b':' => near.skip(label + 1, |byte| byte.is_ascii_alphanumeric()),
+        b':' if near.skip(label + 1, |byte| byte.is_ascii_hexdigit()) == label + 13 => label + 13,
         _ => label,
     };
-    (is_letter(text.char_at(index + 5).0) && text.at(end) == b']').then_some(end + 1)
+    // Anything that could itself be a name, a number or a token is no label.
+    let word = &text[index + 5..label];
+    let is_label = word.digit_count() < 4 && !word.iter().any(u8::is_ascii_uppercase);
+    (is_label && is_letter(text.char_at(index + 5).0) && text.at(end) == b']').then_some(end + 1)
 }

@@ -105,7 +105,7 @@ impl Pass<'_, '_> {
 
     #[inline]
     fn whole(&mut self, finding: Finding, value: &[u8]) -> Verdict {
-        if value.is_empty() || finding.spares(value) || self.run.is_placeholder(value) {
+        if value.is_empty() || finding.spares(value) || self.run.placeholders.make_up(value) {
             return Verdict::Scan;
         }
         if finding.kind == Kind::Name {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::columns::Rule;
 use super::edits::Edit;
 use super::evidence::is_wordy;
-use super::judge::{NOTHING_IN_VALUES, Verdict};
-use super::pass::{Pass, Placeholder, Queued, Run};
+use super::judge::Verdict;
+use super::pass::{Pass, Queued, Run};
 use crate::detect::{Finding, Kind};
 use crate::format::{Cell, Column, Footing, Piece, may_hold_structure};
 
@@ -47,7 +47,7 @@ impl Pass<'_, '_> {
             Verdict::Release => return self.run.columns.release(column),
             Verdict::Mask(finding) if cell.footing == Footing::Loose => {
                 let end = cell.start + value_length(finding.kind, cell.of(self.bytes));
-                self.run.mask(cell.start..end, finding.kind);
+                self.mask_whole(&Cell { end, ..cell }, finding.kind);
                 if end < cell.end {
                     self.search(
                         self.level.root,
@@ -56,7 +56,7 @@ impl Pass<'_, '_> {
                     );
                 }
             }
-            Verdict::Mask(finding) => self.run.mask(cell.start..cell.end, finding.kind),
+            Verdict::Mask(finding) => self.mask_whole(&cell, finding.kind),
             _ => self.search(column, verdict, &cell),
         }
         if self.run.edits.list.len() > first {
@@ -64,10 +64,20 @@ impl Pass<'_, '_> {
         }
     }
 
+    #[inline]
+    fn mask_whole(&mut self, cell: &Cell, kind: Kind) {
+        let Run {
+            placeholders,
+            edits,
+            ..
+        } = self.run;
+        placeholders.mask(cell.start..cell.end, kind, || cell.value(self.bytes), edits);
+    }
+
     pub fn mask_key(&mut self, column: Column, key: Cell, whole: Option<Finding>) {
         let first = self.run.edits.list.len();
         match whole {
-            Some(finding) => self.run.mask(key.start..key.end, finding.kind),
+            Some(finding) => self.mask_whole(&key, finding.kind),
             None => self.search(column, Verdict::Text, &key),
         }
         self.run.edits.escape(first, key.quoting);
@@ -77,7 +87,7 @@ impl Pass<'_, '_> {
     #[inline]
     fn fit(&mut self, first: usize, cell: &Cell, whole: bool) {
         let edits = &mut self.run.edits;
-        if !whole || !self.run.plain_template {
+        if !whole || !self.run.placeholders.plain {
             edits.escape(first, cell.quoting);
         }
         edits.quote(first, cell, self.bytes);
@@ -104,12 +114,16 @@ impl Pass<'_, '_> {
     /// Adds the edits for a value, sorted, with offsets in it.
     #[inline]
     fn read_value(&mut self, column: Column, verdict: Verdict, value: &[u8]) {
+        let first = self.run.edits.list.len();
         let nests =
             verdict == Verdict::Document || verdict == Verdict::Scan && may_hold_structure(value);
         if nests && self.level.depth < DEEPEST_LEVEL {
             self.read_nested(column, verdict == Verdict::Document, value);
         } else {
             self.run.mask_matches(column, value);
+        }
+        if self.run.echoes.is_some() {
+            self.run.mask_echoes(first, value);
         }
     }
 
@@ -125,7 +139,12 @@ impl Pass<'_, '_> {
         let first = self.run.edits.list.len();
         let value = join(self.bytes, pieces);
         match verdict {
-            Verdict::Mask(finding) => self.run.mask(0..value.len(), finding.kind),
+            Verdict::Mask(finding) => self.run.placeholders.mask(
+                0..value.len(),
+                finding.kind,
+                || &value,
+                &mut self.run.edits,
+            ),
             _ => self.read_value(column, verdict, &value),
         }
         let edits = self.run.edits.list.split_off(first);
@@ -152,56 +171,6 @@ impl Pass<'_, '_> {
 }
 
 impl Run<'_> {
-    /// Replaces `range` by the placeholder of `kind`.
-    #[inline]
-    fn mask(&mut self, range: Range<usize>, kind: Kind) {
-        let index = match self
-            .placeholders
-            .iter()
-            .position(|placeholder| placeholder.kind == kind)
-        {
-            Some(index) => index,
-            None => self.add_placeholder(kind),
-        };
-        let placeholder = &mut self.placeholders[index];
-        placeholder.uses += 1;
-        self.edits.push(range, &placeholder.text);
-    }
-
-    fn add_placeholder(&mut self, kind: Kind) -> usize {
-        let template = &self.policy.template;
-        let label = if template.labelled {
-            self.policy.detector.label(kind)
-        } else {
-            ""
-        };
-        let text = [&template.before, label, &template.after]
-            .concat()
-            .into_bytes();
-        self.plain_template &= text
-            .iter()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"[]:_".contains(byte));
-        self.placeholders.push(Placeholder {
-            kind,
-            text,
-            uses: 0,
-        });
-        self.placeholders.len() - 1
-    }
-
-    /// Whether the value is one of our placeholders and nothing more.
-    #[inline]
-    pub fn is_placeholder(&self, value: &[u8]) -> bool {
-        let template = &self.policy.template;
-        let label = value
-            .strip_prefix(template.before.as_bytes())
-            .and_then(|rest| rest.strip_suffix(template.after.as_bytes()));
-        label.is_some_and(|label| match str::from_utf8(label) {
-            Ok(label) if template.labelled => Kind::from_label(label).is_some(),
-            label => label == Ok(""),
-        })
-    }
-
     #[inline]
     fn mask_matches(&mut self, column: Column, text: &[u8]) {
         self.matches.clear();
@@ -211,40 +180,46 @@ impl Run<'_> {
         } else {
             self.policy.detector.find(text, &mut self.matches);
         }
-        let by_rule = self.matches.len();
+
         if !is_harmless {
             self.seen_names.find(text, &mut self.matches);
         }
         if !self.matches.is_empty() {
-            self.mask_found(column, by_rule);
+            self.mask_found(column, text);
         }
     }
 
-    fn mask_found(&mut self, column: Column, by_rule: usize) {
+    fn mask_found(&mut self, column: Column, text: &[u8]) {
         let mut matches = std::mem::take(&mut self.matches);
-        if matches.len() > by_rule {
-            matches.sort_by_key(|found| found.start);
+        for found in matches.iter().filter(|found| !found.masked) {
+            let (key, pattern) = (
+                self.columns.describe(column),
+                self.policy.detector.label(found.finding.kind),
+            );
+            self.summary.warn(format!(
+                "low-confidence match: key={key} pattern={pattern} score={:.2}",
+                found.confidence
+            ));
         }
-        let mut masked_to = 0;
+        matches.retain(|found| found.masked);
+        matches.sort_by_key(|found| found.start);
+        matches.dedup_by(|found, before| {
+            let overlaps = found.start < before.end;
+            before.end = if overlaps {
+                before.end.max(found.end)
+            } else {
+                before.end
+            };
+            overlaps
+        });
         for found in &matches {
-            if !found.masked {
-                let (key, pattern) = (
-                    self.columns.describe(column),
-                    self.policy.detector.label(found.finding.kind),
-                );
-                let score = found.confidence;
-                self.summary.warn(format!(
-                    "low-confidence match: key={key} pattern={pattern} score={score:.2}"
-                ));
-                continue;
-            }
-            match self.edits.list.last_mut() {
-                Some(overlapped) if found.start < masked_to => {
-                    overlapped.end = masked_to.max(found.end)
-                }
-                _ => self.mask(found.start..found.end, found.finding.kind),
-            }
-            masked_to = masked_to.max(found.end);
+            let range = found.start..found.end;
+            self.placeholders.mask(
+                range.clone(),
+                found.finding.kind,
+                || &text[range],
+                &mut self.edits,
+            );
             if self.explaining {
                 self.explain_finding(column, "a match masked", found.finding);
             }
@@ -309,47 +284,6 @@ impl Run<'_> {
                 (from, part) = (to, Edit::deletion(0..0));
             }
         }
-    }
-
-    #[cold]
-    fn explain(&mut self, column: Column, verdict: Verdict) {
-        let why = match (verdict, self.columns[column].rule) {
-            (Verdict::Mask(finding), _) => return self.explain_finding(column, "masked", finding),
-            (Verdict::Text | Verdict::Document | Verdict::Release, _) => return,
-            // A NULL among personal values says nothing about the column.
-            (_, Rule::Whole(finding)) if !finding.is_tentative() => {
-                return self.explain_finding(column, "masked", finding);
-            }
-            (_, Rule::Scan(why) | Rule::Harmless(why)) => why,
-            (_, Rule::IfPerson(_)) => "not a person's",
-            (_, Rule::Paired) => "its row names no personal field",
-            (_, Rule::Profile | Rule::Blind) => NOTHING_IN_VALUES,
-            _ => "not a value that could be personal",
-        };
-        let name = self.columns.describe(column);
-        self.summary
-            .decide(format!("{name}: kept but for matches ({why})"));
-    }
-
-    /// A column with no values so far has only its rule to show.
-    #[cold]
-    pub fn explain_empty(&mut self, column: Column) {
-        match self.columns[column].rule {
-            Rule::Whole(finding) => self.explain(column, Verdict::Mask(finding)),
-            Rule::Scan(_) | Rule::Harmless(_) | Rule::Profile => {
-                self.explain(column, Verdict::Scan)
-            }
-            _ => {}
-        }
-    }
-
-    fn explain_finding(&mut self, column: Column, done: &str, Finding { kind, rule }: Finding) {
-        let (name, label) = (
-            self.columns.describe(column),
-            self.policy.detector.label(kind),
-        );
-        self.summary
-            .decide(format!("{name}: {done} as {label} ({rule})"));
     }
 }
 

@@ -4,13 +4,17 @@
 //! that would lose bytes and cost most of the time.
 
 mod columns;
+mod echo;
 mod edits;
 mod evidence;
+mod explain;
 pub mod guard;
+mod identity;
 mod judge;
 mod mask;
 mod pairing;
 mod pass;
+mod placeholder;
 mod plan;
 mod stream;
 mod summary;
@@ -22,6 +26,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use crate::config::Policy;
 use pass::{Level, Pass, Run};
 
+pub use placeholder::Original;
 pub use plan::{Plan, PlannedColumn, PlannedResult, Rejection};
 pub use stream::{MAX_RECORD_BYTES, PAUSE, Source, Stream};
 pub use summary::Summary;
@@ -32,12 +37,15 @@ pub struct Redactor<'a> {
     policy: &'a Policy,
     plan: &'a Plan,
     explaining: bool,
+    hashing: bool,
+    remembering: bool,
+    hidden: &'a [Original],
 }
 
 /// Bytes that have been through the pipeline. Nothing else can make one.
-#[derive(Debug)]
 pub struct Redacted {
     bytes: Vec<u8>,
+    originals: Vec<Original>,
     summary: Summary,
 }
 
@@ -81,6 +89,9 @@ impl<'a> Redactor<'a> {
             policy,
             plan,
             explaining: false,
+            hashing: policy.hash_values,
+            remembering: false,
+            hidden: &[],
         }
     }
 
@@ -90,6 +101,24 @@ impl<'a> Redactor<'a> {
             explaining: true,
             ..self
         }
+    }
+
+    /// Overrides the policy's `hash_values`.
+    pub fn hashing(self, hashing: bool) -> Self {
+        Self { hashing, ..self }
+    }
+
+    /// Keeps the values behind tokens, for [`Redacted::take_originals`].
+    pub fn remembering(self) -> Self {
+        Self {
+            remembering: true,
+            ..self
+        }
+    }
+
+    /// Also masks these values wherever they stand, as they are or escaped.
+    pub fn hiding(self, hidden: &'a [Original]) -> Self {
+        Self { hidden, ..self }
     }
 
     /// Copies `source` to `out` as it comes, in constant memory. On stdout, an output that is one
@@ -124,7 +153,11 @@ impl<'a> Redactor<'a> {
             let summary = run.conclude(object, true);
             let mut bytes = Vec::with_capacity(input.len() + 256);
             run.edits.splice(input, None, &mut bytes);
-            Ok(Redacted { bytes, summary })
+            Ok(Redacted {
+                bytes,
+                originals: run.placeholders.take_originals(),
+                summary,
+            })
         })
     }
 }
@@ -141,6 +174,11 @@ impl Redacted {
 
     pub fn into_bytes(self) -> Vec<u8> {
         self.bytes
+    }
+
+    /// Each distinct value that got a token. Two spellings of one value share their placeholder.
+    pub fn take_originals(&mut self) -> Vec<Original> {
+        std::mem::take(&mut self.originals)
     }
 
     pub fn summary(&self) -> &Summary {

@@ -4,11 +4,13 @@ use std::collections::VecDeque;
 use std::ops::{Range, RangeInclusive};
 
 use super::columns::{Columns, KeyRule};
+use super::echo::Echoes;
 use super::edits::Edits;
 use super::judge::{Record, Urgency, Verdict};
+use super::placeholder::Placeholders;
 use super::{Error, Limit, Part, Redactor, Role, Summary};
 use crate::config::Policy;
-use crate::detect::{Kind, Match, SeenNames};
+use crate::detect::{Match, SeenNames};
 use crate::format::{
     Cell, Column, Decoded, Extent, Familiarity, Heading, Input, LOOK_AHEAD, ObjectShape, Piece,
     Reader, Sink, Supply, TooDeep, decoration,
@@ -25,9 +27,8 @@ pub struct Run<'a> {
     pub columns: Columns<'a>,
     pub edits: Edits,
     pub seen_names: SeenNames,
-    pub placeholders: Vec<Placeholder>,
-    /// No placeholder so far has a byte that any format escapes.
-    pub plain_template: bool,
+    pub placeholders: Placeholders<'a>,
+    pub echoes: Option<Echoes<'a>>,
     pub summary: Summary,
     exceeded: Option<Limit>,
     output_root: Option<Column>,
@@ -36,12 +37,6 @@ pub struct Run<'a> {
     pub matches: Vec<Match>,
     pub spare_levels: Vec<Level>,
     pub spare_decoded: Vec<Decoded>,
-}
-
-pub struct Placeholder {
-    pub kind: Kind,
-    pub text: Vec<u8>,
-    pub uses: u64,
 }
 
 /// One document: the response itself, or the content of a cell.
@@ -76,13 +71,13 @@ pub struct Pass<'p, 'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(
-        Redactor {
+    pub fn new(redactor: Redactor<'a>) -> Self {
+        let Redactor {
             policy,
             plan,
             explaining,
-        }: Redactor<'a>,
-    ) -> Self {
+            ..
+        } = redactor;
         Self {
             policy,
             plan,
@@ -90,8 +85,8 @@ impl<'a> Run<'a> {
             columns: Columns::new(&policy.detector, plan),
             edits: Edits::default(),
             seen_names: SeenNames::default(),
-            placeholders: Vec::new(),
-            plain_template: true,
+            placeholders: Placeholders::new(&redactor),
+            echoes: Echoes::new(redactor.hidden),
             summary: Summary::default(),
             exceeded: None,
             output_root: None,
@@ -115,13 +110,7 @@ impl<'a> Run<'a> {
         answers_query: bool,
     ) -> Summary {
         let mut summary = std::mem::take(&mut self.summary);
-        for Placeholder { kind, uses, .. } in &self.placeholders {
-            summary.redacted += uses;
-            *summary
-                .types
-                .entry(self.policy.detector.label(*kind).to_owned())
-                .or_default() += uses;
-        }
+        self.placeholders.total(&mut summary);
         // A warning about the SQL alone is no reason to change a result with nothing to hide.
         let object = object.filter(|_| self.policy.include_summary && !summary.is_empty());
         if answers_query {

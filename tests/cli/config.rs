@@ -70,12 +70,3 @@ fn every_usual_encoding_gives_the_same_policy() {
         assert!(ran.all().starts_with(r#"{"größe":"[PII:"#), "{ran:?}");
     }
 }
-
-#[test]
-fn a_setting_without_effect_says_so() {
-    let scratch = Scratch::new();
-    scratch.config("pii: {hash_values: true}");
-    let ran = scratch.gate(&["run"]).feed("orla@example.com").success();
-    assert_eq!(ran.stdout, "[PII:email]");
-    assert!(ran.stderr.starts_with("warning: `pii.hash_values`"));
-}

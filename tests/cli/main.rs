@@ -5,6 +5,7 @@ mod support;
 
 mod config;
 mod doctor;
+mod hash_key;
 mod hook;
 mod lines;
 mod process;

@@ -5,3 +5,4 @@ mod formats;
 mod properties;
 mod streaming;
 mod support;
+mod tokens;

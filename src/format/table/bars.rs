@@ -5,6 +5,7 @@ use std::ops::Range;
 use memchr::memchr_iter;
 
 use super::spaces::Measure;
+use crate::format::display_width;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mark {
@@ -133,4 +134,31 @@ impl Bars {
                 (!signs.is_empty() && (is_row || continues)).then_some((segments, !is_row))
             })
     }
+}
+
+/// The cells of a row that long placeholders have pushed out of line, and that has a bar in a
+/// value. Each must be padded to just its column's width, or overflow it with no padding.
+pub fn join_narrow(
+    line: &[u8],
+    segments: &[Range<usize>],
+    crossings: &[usize],
+) -> Option<Vec<Range<usize>>> {
+    let (mut rest, mut cells, mut is_padded) = (segments.iter().cloned(), Vec::new(), false);
+    let mut column_start = display_width(&line[..segments.first()?.start]);
+    for &crossing in crossings {
+        let (wanted, mut cell) = (crossing.checked_sub(column_start)?, rest.next()?);
+        while display_width(&line[cell.clone()]) < wanted {
+            cell.end = rest.next()?.end;
+        }
+        let text = &line[cell.clone()];
+        let has_slack = text.starts_with(b"  ") || text.ends_with(b"  ");
+        if has_slack && display_width(text) != wanted {
+            return None;
+        }
+        is_padded |= has_slack;
+        cells.push(cell);
+        column_start = crossing + 1;
+    }
+    cells.push(rest.next()?.start..segments.last()?.end);
+    is_padded.then_some(cells)
 }

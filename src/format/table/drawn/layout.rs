@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::format::Padding;
 use crate::format::input::{Line, count_leading};
-use crate::format::table::bars::Bars;
+use crate::format::table::bars::{self, Bars};
 use crate::format::table::spaces;
 
 pub enum Layout {
@@ -46,6 +46,10 @@ impl Layout {
                     && let Some((segments, continues)) = bars.split_at(line, inside, crossings)
                 {
                     (cut.segments, cut.placed, cut.continues) = (segments, true, continues);
+                } else if cut.segments.len() > width
+                    && let Some(segments) = bars::join_narrow(line, &cut.segments, crossings)
+                {
+                    (cut.segments, cut.placed) = (segments, true);
                 }
             }
             Self::Spaces(spans) => {

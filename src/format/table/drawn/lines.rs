@@ -127,7 +127,7 @@ impl Drawn {
         // With no border after it, the last cell may simply end in `+` or `.`.
         let is_last_marked = || {
             let fills =
-                |rule: &Rule| display_width(line.text) + 1 == rule.length + self.layout.gutter();
+                |rule: &Rule| display_width(line.text) + 1 >= rule.length + self.layout.gutter();
             self.rule.as_ref().map_or(next_hangs, fills)
         };
         for (position, (segment, pieces)) in cut.segments.iter().zip(&mut self.pieces).enumerate() {
