@@ -51,6 +51,12 @@ pub(super) fn classify(name: &str, context: &[&str]) -> ColumnClass {
     };
     let parents = path.chain(context.iter().copied()).take(4).map(terms);
     match in_context(own, &mut parents.filter(|parent| !is_wrapper(parent))) {
+        // `last4` is no last name.
+        IfPerson(_)
+            if *own == [Role::Part] && name.ends_with(|last: char| last.is_ascii_digit()) =>
+        {
+            Unknown
+        }
         Unknown if name.contains('.') => decide(&terms(name)),
         class => class,
     }

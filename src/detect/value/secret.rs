@@ -68,6 +68,9 @@ pub fn password_hash(text: &[u8], dollar: usize) -> Option<Match> {
             .split(|&byte| byte == b' ')
             .any(|known| known == word)
     };
+    if !text.at(dollar + 1).is_ascii_alphanumeric() {
+        return None;
+    }
     let near = &text[..text.len().min(dollar + 300)];
     let end = near.skip(dollar, |byte| {
         byte.is_ascii_alphanumeric() || is_any(byte, b"$./+=,:-_")

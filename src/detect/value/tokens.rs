@@ -8,6 +8,9 @@ use crate::detect::{Finding, Kind, Match};
 
 pub const SHORTEST_BODY: usize = 16;
 
+/// Room for a header that holds a certificate.
+const LONGEST_JWT_HEADER: usize = 2048;
+
 struct Token {
     service: &'static str,
     /// Separated by spaces. Each has three bytes or more.
@@ -16,6 +19,8 @@ struct Token {
     length: usize,
     /// What the body has besides letters and digits.
     symbols: &'static str,
+    /// The first byte of its prefixes, or zero if they differ.
+    initial: u8,
 }
 
 const fn token(
@@ -24,11 +29,20 @@ const fn token(
     length: usize,
     symbols: &'static str,
 ) -> Token {
+    let bytes = prefixes.as_bytes();
+    let (mut initial, mut index) = (bytes[0], 1);
+    while index < bytes.len() {
+        if bytes[index - 1] == b' ' && bytes[index] != initial {
+            initial = 0;
+        }
+        index += 1;
+    }
     Token {
         service,
         prefixes,
         length,
         symbols,
+        initial,
     }
 }
 
@@ -167,6 +181,7 @@ pub fn at(text: &[u8], start: usize) -> Option<Match> {
     }
     let (end, service) = TOKENS
         .iter()
+        .filter(|token| token.initial == opening[0] || token.initial == 0)
         .find_map(|token| Some((token.end(text, start)?, token.service)))
         .or_else(|| twilio(text, start))?;
     Some(Match::certain(
@@ -200,16 +215,24 @@ impl Token {
         {
             return None;
         }
-        let end = text.skip(body + self.length, |byte| is_inside(byte, self.symbols));
-        let end = text.skip_back(end, 1, |byte| byte == b'.');
         let is_whole = match self.service {
             // Without its dots, a JWT's prefix is that of any JSON in Base64, such as a page cursor.
-            "JWT" => text[body..end].contains(&b'.'),
-            "AWS" => end == body + self.length && !least.iter().any(u8::is_ascii_lowercase),
+            "JWT" => {
+                let near = &text[..text.len().min(body + LONGEST_JWT_HEADER)];
+                let dot = near.skip(body, |byte| is_inside(byte, "_-"));
+                near.at(dot) == b'.' && near.at(dot + 1) > b' '
+            }
+            "AWS" => {
+                !text.at(body + self.length).is_ascii_alphanumeric()
+                    && !least.iter().any(u8::is_ascii_lowercase)
+            }
             "Airtable" => least[14] == b'.',
             _ => true,
         };
-        is_whole.then_some(end)
+        is_whole.then(|| {
+            let end = text.skip(body + self.length, |byte| is_inside(byte, self.symbols));
+            text.skip_back(end, 1, |byte| byte == b'.')
+        })
     }
 }
 
