@@ -22,7 +22,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let (agent, site) = (arguments.harness, Site::current()?);
-    load_policy()?;
+    let policy = load_policy()?;
+    // Made now, since an agent's sandbox may keep a command from writing it later.
+    if let Some(Err(reason)) = policy.hash_values.then(|| policy.hash_key()) {
+        super::warn(reason);
+    }
     if let Some(outcome) = wrap::run(&arguments.mcp, agent, arguments.scope, &site) {
         return outcome;
     }

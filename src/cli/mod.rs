@@ -2,6 +2,7 @@
 //!
 //! Only this module prints. A command returns its exit status, or a [`Failure`] that is rendered here.
 
+mod config;
 mod demo;
 mod doctor;
 mod filtered;
@@ -11,16 +12,20 @@ mod line;
 mod mcp;
 mod notices;
 mod planning;
+mod protect;
 mod report;
 mod run;
 mod servers;
+mod settings;
+mod team;
 mod uninstall;
+mod validate;
 mod version;
 mod wrap;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::Policy;
 use crate::harness::Wrapper;
@@ -53,6 +58,27 @@ enum Command {
     Doctor,
     /// Take gate out of every agent
     Uninstall(uninstall::Arguments),
+    /// Edit or show the config, or approve a repository's
+    Config(config::Arguments),
+    /// Check the config, and show where each setting comes from
+    Validate,
+    /// Show which programs are protected
+    List,
+    /// Manage the columns that are not judged by their name
+    #[command(subcommand)]
+    Allowlist(settings::Allowlist),
+    /// Write your policy to `.gate/config.yaml`, for the team
+    Export,
+    /// Switch gate on
+    Enable,
+    /// Switch gate off
+    Disable,
+    /// Give the config to root, so that an agent cannot change it
+    Protect,
+    /// Take the config back from root
+    Unprotect,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// Answer an agent's hook; the agent calls this
     Hook(hook::Arguments),
     #[command(hide = true)]
@@ -80,9 +106,26 @@ pub fn main() -> ExitCode {
         Command::Hook(arguments) => hook::run(&arguments),
         Command::Filter(arguments) => line::filter(&arguments),
         Command::RunAllowed(arguments) => line::run_allowed(&arguments),
+        Command::Config(arguments) => config::run(&arguments),
+        Command::Validate => validate::run(),
+        Command::List => validate::list(),
+        Command::Allowlist(action) => settings::allowlist(&action),
+        Command::Export => team::export(),
+        Command::Enable => settings::switch(true),
+        Command::Disable => settings::switch(false),
+        Command::Protect => protect::run(true),
+        Command::Unprotect => protect::run(false),
+        Command::Completions { shell } => completions(shell),
         Command::Version => version::run(),
     };
     outcome.unwrap_or_else(|failure| failure.report())
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "gate", &mut script);
+    print(&String::from_utf8_lossy(&script))?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// The user's policy, with its warnings shown.

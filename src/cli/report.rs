@@ -138,6 +138,27 @@ pub fn print(text: &str) -> Result<(), Failure> {
     }
 }
 
+/// Refuses a subcommand that weakens protection, if an agent is running it.
+pub fn only_for_people(subcommand: &str) -> Result<(), Failure> {
+    crate::harness::agent_marker().map_or(Ok(()), |marker| {
+        Err(
+            Failure::new(format!("`gate {subcommand}` does not run inside an agent"))
+                .because(format!("`{marker}` is set"))
+                .hint("run it in your own terminal"),
+        )
+    })
+}
+
+/// Asks whether to go on with what has just been shown, and fails unless the answer is yes.
+pub fn agrees() -> Result<(), Failure> {
+    print("Continue? [y/N] ")?;
+    let answer = io::stdin().lines().next().and_then(Result::ok);
+    match &*answer.unwrap_or_default().trim().to_lowercase() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Failure::new("nothing was changed").hint("answer `y`, or pass `--yes`")),
+    }
+}
+
 /// Someone else's text, made safe to show on one line.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe = |character: char| {

@@ -1,10 +1,10 @@
 //! `gate uninstall`: takes gate out of every agent, and leaves the user's own settings as they are.
 
-use std::io;
 use std::process::ExitCode;
 
 use super::init::list;
 use super::report::printable;
+use super::report::{agrees, only_for_people};
 use super::{Failure, Outcome, print};
 use crate::harness::{self, Changes, Site};
 
@@ -16,13 +16,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    if let Some(marker) = harness::agent_marker() {
-        return Err(
-            Failure::new("`gate uninstall` does not run inside an agent")
-                .because(format!("`{marker}` is set"))
-                .hint("run it in your own terminal"),
-        );
-    }
+    only_for_people("uninstall")?;
     let site = Site::current()?;
     let mut changes = Changes::default();
     let mut left_alone = harness::uninstall(&site, &mut changes)?;
@@ -34,8 +28,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
     }
     if !changes.is_empty() {
         print(&format!("This will:\n{}", list(&changes)))?;
-        if !arguments.yes && !agrees()? {
-            return Err(Failure::new("nothing was changed").hint("answer `y`, or pass `--yes`"));
+        if !arguments.yes {
+            agrees()?;
         }
         changes.apply()?;
         harness::remove_own_folders(&site);
@@ -53,10 +47,4 @@ pub fn run(arguments: &Arguments) -> Outcome {
         .into_iter()
         .map(|error| Failure::from(error).report());
     Ok(reported.fold(ExitCode::SUCCESS, |_, failure| failure))
-}
-
-fn agrees() -> Result<bool, Failure> {
-    print("Continue? [y/N] ")?;
-    let answer = io::stdin().lines().next().and_then(Result::ok);
-    Ok(answer.is_some_and(|answer| matches!(&*answer.trim().to_lowercase(), "y" | "yes")))
 }

@@ -257,6 +257,7 @@ pub fn add(arguments: &AddArguments, path: PathBuf) -> Result<(), Failure> {
 
 /// `gate servers remove`, for a server that exists.
 pub fn remove(name: &str, path: PathBuf) -> Result<(), Failure> {
+    super::report::only_for_people("servers remove")?;
     let mut changes = Changes::default();
     servers::remove(path, name, &Site::current()?, &mut changes)?;
     changes.apply()?;

@@ -26,7 +26,7 @@ pub fn state_directory() -> Option<PathBuf> {
     Some(parent.join("gate"))
 }
 
-fn from_environment(variable: &str) -> Option<PathBuf> {
+pub(super) fn from_environment(variable: &str) -> Option<PathBuf> {
     env::var_os(variable)
         .filter(|value| !value.is_empty())
         .map(PathBuf::from)

@@ -1,5 +1,6 @@
 //! The checked and compiled form of the config, which the pipeline runs on.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_saphyr::Spanned;
@@ -51,7 +52,25 @@ impl Policy {
     }
 
     /// Checks a config and compiles its patterns.
-    pub fn compile(config: Config) -> Result<Self, ConfigError> {
+    pub fn compile(mut config: Config) -> Result<Self, ConfigError> {
+        let Some(team) = config.team.take() else {
+            return Self::compile_merged(config);
+        };
+        // A merged value does not know its file, so a mistake is looked for in the team's first.
+        let mut policy =
+            Self::compile_merged(config).map_err(|error| team.check().err().unwrap_or(error))?;
+        let waiting: BTreeSet<_> = team.waiting.iter().map(|part| part.key.as_str()).collect();
+        if !waiting.is_empty() {
+            policy.warnings.push(format!(
+                "these parts of `{}` wait for a person to run `gate config --sync`: {}",
+                team.file.path.display(),
+                Vec::from_iter(waiting).join(", ")
+            ));
+        }
+        Ok(policy)
+    }
+
+    fn compile_merged(config: Config) -> Result<Self, ConfigError> {
         let Config { pii, mcp, path, .. } = &config;
         let template = match &pii.redaction {
             Some(text) => Template::parse(&text.value)
@@ -262,7 +281,7 @@ stats: {enabled: true}\r
         assert_eq!(policy.tools.protects("curl"), Some(false));
         assert_eq!(policy.tools.protects("mine"), Some(true));
         assert_eq!(policy.tools.protects("ls"), None);
-        assert_eq!(policy.warnings.len(), 3);
+        assert_eq!(policy.warnings.len(), 2);
     }
 
     #[test]

@@ -1,12 +1,15 @@
 //! `config.yaml`, key for key. Checks that need more than one value's type are in `policy`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-use super::{ConfigError, Tools, config_path, default_if_null, read_yaml};
+use super::{
+    ConfigError, TEAM_CONFIG, Team, TeamFile, Tools, config_path, default_if_null, lock, read_yaml,
+    team,
+};
 
 /// The policy file as written. Reading it compiles nothing, which keeps the hook quick.
 #[derive(Deserialize)]
@@ -24,16 +27,37 @@ pub struct Config {
     pub(super) min_gate_version: Option<Spanned<String>>,
     #[serde(skip)]
     pub(super) path: PathBuf,
+    #[serde(skip)]
+    pub team: Option<Team>,
 }
 
 impl Config {
-    /// The user's file, or the defaults if there is none.
+    /// The user's file, with the team's for the working directory merged in.
     pub fn load() -> Result<Self, ConfigError> {
+        Self::load_in(&std::env::current_dir().unwrap_or_default())
+    }
+
+    /// As [`load`](Self::load), for another directory.
+    pub fn load_in(directory: &Path) -> Result<Self, ConfigError> {
+        let mut config = Self::personal()?;
+        if let Some(file) = TeamFile::find(TEAM_CONFIG, directory)? {
+            team::merge(&mut config, file)?;
+        }
+        Ok(config)
+    }
+
+    /// The user's file alone, or the defaults if there is none.
+    pub fn personal() -> Result<Self, ConfigError> {
         let Some(path) = config_path() else {
             return Ok(Self::default());
         };
+        lock::check(&path)?;
         let config = read_yaml(&path)?.unwrap_or_default();
         Ok(Self { path, ..config })
+    }
+
+    pub fn allowlist(&self) -> &[String] {
+        &self.pii.column_allowlist
     }
 }
 
@@ -47,6 +71,7 @@ impl Default for Config {
             stats: Stats::default(),
             min_gate_version: None,
             path: PathBuf::new(),
+            team: None,
         }
     }
 }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::default_if_null;
+use super::yaml::read_bytes;
+use super::{TEAM_CONFIG, TeamFile, config_path, default_if_null};
 
 /// The entry that stands for every program without one of its own.
 const EVERY_PROGRAM: &str = "*";
@@ -32,15 +34,32 @@ impl Tools {
         }
     }
 
+    /// Each entry, with `None` for a program that is left alone.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, Option<&ToolConfig>)> {
+        self.0
+            .iter()
+            .map(|(name, entry)| (name.as_str(), entry.0.as_ref()))
+    }
+
+    pub(super) fn set(&mut self, program: &str, tool: Option<ToolConfig>) {
+        self.0.insert(program.to_owned(), Entry(tool));
+    }
+
     /// Whether `"*": true` is set.
     pub fn protects_everything(&self) -> bool {
         self.get(EVERY_PROGRAM).is_some()
     }
 
-    /// The entries that a config which does not load may have meant: every key in its text is
+    /// The entries that a config which does not load may have meant: every key in its files is
     /// taken for a program to protect, so that a typing mistake switches nothing off.
-    pub fn salvage(config: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(config).replace('\0', "");
+    pub fn salvage(directory: &Path) -> Self {
+        let own = config_path().and_then(|path| read_bytes(&path).ok()?);
+        let teams = TeamFile::find(TEAM_CONFIG, directory).ok().flatten();
+        let files: Vec<_> = own
+            .into_iter()
+            .chain(teams.map(|file| file.bytes))
+            .collect();
+        let text = String::from_utf8_lossy(&files.join(&b'\n')).replace('\0', "");
         let code = text.lines().filter_map(|line| line.split('#').next());
         let keys = code
             .flat_map(|line| line.split([' ', '\t', '{', ',']))
@@ -60,19 +79,24 @@ impl Tools {
 }
 
 /// How one program takes its SQL, and how `gate run` starts it.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, PartialEq, Eq)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolConfig {
     /// The flag that holds the SQL, as `flag value` or `flag=value`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub sql_arg: Option<String>,
     /// A program to run instead when `sql_arg` is present; it gets the SQL as `--sql`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub json_tool: Option<String>,
     /// The flag's value is JSON, and this is the dotted path to the SQL in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub json_sql_path: Option<String>,
     /// A shell command that stdout goes through before redaction.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub pipe: Option<String>,
     /// Appended to the arguments.
     #[serde(deserialize_with = "default_if_null")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub extra_args: Vec<String>,
 }
 

@@ -1,10 +1,14 @@
 //! Reads a YAML file into a schema, with errors that name the line and quote no value.
 
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
 
 use serde::de::{Deserialize, DeserializeOwned, Deserializer};
 use serde_saphyr::{Error as YamlError, MessageFormatter, UserMessageFormatter};
+
+const MAX_BYTES: u64 = 4 << 20;
 
 /// A file that gate cannot use as it stands.
 #[derive(Debug)]
@@ -58,8 +62,20 @@ impl std::error::Error for ConfigError {
 
 /// Reads the file at `path`. `None` means that there is no such file; an empty one gives the default.
 pub fn read_yaml<T: DeserializeOwned + Default>(path: &Path) -> Result<Option<T>, ConfigError> {
-    match fs::read(path) {
-        Ok(bytes) => parse_yaml(&bytes, path).map(Some),
+    read_bytes(path)?
+        .map(|bytes| parse_yaml(&bytes, path))
+        .transpose()
+}
+
+pub(super) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, ConfigError> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    match read {
+        Ok(length) if length as u64 > MAX_BYTES => {
+            let problem = format!("more than {} MiB of settings", MAX_BYTES >> 20);
+            Err(ConfigError::new(problem, path, None))
+        }
+        Ok(_) => Ok(Some(bytes)),
         // A link to nowhere was meant to be a config, so it is not the same as having none.
         Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Ok(None),
         Err(error) => Err(ConfigError::new("cannot read the settings", path, None)

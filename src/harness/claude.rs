@@ -37,7 +37,7 @@ pub struct Prefixed {
 impl Harness for Prefixed {
     fn hooks(&self, site: &Site, scope: Scope) -> Option<HookFile> {
         let command = hook_command(self.agent, site, scope);
-        let mut before = group("Bash|Monitor", &command);
+        let mut before = group("Bash|Monitor|Edit|MultiEdit|Write", &command);
         if self.fails_closed {
             before["hooks"][0]["onFailure"] = json!("block");
         }

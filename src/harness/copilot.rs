@@ -26,7 +26,7 @@ impl Harness for Copilot {
                 Scope::Project => site.project.join(".github/hooks/PreToolUse.json"),
             },
             entries: vec![
-                ("preToolUse", entry("bash")),
+                ("preToolUse", entry("bash|create|edit|apply_patch")),
                 ("postToolUse", entry("view|grep|rg")),
             ],
             is_versioned: true,

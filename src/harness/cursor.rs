@@ -26,7 +26,7 @@ impl Harness for Cursor {
         Some(HookFile {
             path: folder.join("hooks.json"),
             entries: vec![
-                ("preToolUse", entry("Shell")),
+                ("preToolUse", entry("Shell|Write|StrReplace")),
                 // Only this event's `ask` is enforced.
                 ("beforeShellExecution", entry(" run --shell ")),
             ],

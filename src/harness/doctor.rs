@@ -93,6 +93,12 @@ impl From<SetupError> for Problem {
     }
 }
 
+/// Whether an agent's settings, the user's or the project's, call gate's hook.
+pub fn is_installed(agent: Agent, site: &Site) -> bool {
+    let has_hook = |scope| matches!(agent.harness().hook_command(site, scope), Ok(Some(_)));
+    has_hook(Scope::User) || has_hook(Scope::Project)
+}
+
 /// Checks an agent. `None` if gate is not installed in it.
 pub fn check(agent: Agent, site: &Site) -> Option<Checkup> {
     let (mut proven, mut problems) = (Vec::new(), Vec::new());

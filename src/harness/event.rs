@@ -49,7 +49,9 @@ impl Event {
         .find_map(|place| payload.pointer(place));
         let input = match input {
             // Older versions of Copilot send the arguments as a string.
-            Some(Value::String(text)) => serde_json::from_str(text).ok()?,
+            Some(Value::String(text)) if text.starts_with('{') => {
+                serde_json::from_str(text).ok()?
+            }
             input => input.cloned().unwrap_or_default(),
         };
         Some(Self { payload, input })
@@ -78,6 +80,16 @@ impl Event {
         let call = first_text(&self.input, &["dir_path", "workdir", "working_directory"]);
         let directory = Path::new(".").join(session).join(call.unwrap_or_default());
         std::path::absolute(&directory).unwrap_or(directory)
+    }
+
+    /// The file that a tool names. A link leads to a file as well, so it is followed.
+    pub fn file(&self) -> Option<PathBuf> {
+        let path = first_text(
+            &self.input,
+            &["file_path", "filePath", "path", "absolute_path"],
+        )?;
+        let path = self.directory().join(path);
+        Some(path.canonicalize().unwrap_or(path))
     }
 
     /// The text that a tool has read, if this event comes after one.

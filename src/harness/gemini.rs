@@ -26,7 +26,10 @@ impl Harness for Gemini {
         Some(HookFile {
             path: if scope == Scope::User { user } else { project },
             entries: vec![
-                ("BeforeTool", group("^run_shell_command$", &command)),
+                (
+                    "BeforeTool",
+                    group("^(run_shell_command|write_file|replace)$", &command),
+                ),
                 ("AfterTool", group(readers, &command)),
             ],
             is_versioned: false,

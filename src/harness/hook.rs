@@ -5,16 +5,17 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::event::{Answer, Event};
-use super::{Agent, Protection, Refusal, Site, reads};
+use super::{Agent, Protection, Refusal, Site, reads, writes};
 use crate::config::Tools;
 use crate::shell::{Line, Setting};
 
 /// Subcommands that weaken protection. They are for a person, at their own terminal.
-const FOR_PEOPLE: [&[&str]; 6] = [
+const FOR_PEOPLE: [&[&str]; 7] = [
     &["uninstall"],
     &["disable"],
     &["enable"],
     &["unprotect"],
+    &["protect"],
     &["allowlist", "add"],
     &["servers", "remove"],
 ];
@@ -31,7 +32,7 @@ pub fn answer(agent: Agent, payload: &[u8]) -> Option<Value> {
         (Some(output), _) => reads::replacement(&event, output).map(Answer::Replace),
         (None, Some(text)) => before_command(agent, text, &event.directory())
             .unwrap_or_else(|refusal| Some(refusal.into())),
-        (None, None) => None,
+        (None, None) => writes::check(&event).err().map(Answer::from),
     };
     match answer {
         Some(answer) => Some(harness.reply(&event, answer)),
@@ -59,6 +60,11 @@ fn subcommand_for_people(text: &str, directory: &Path) -> Option<String> {
     let line = Line::parse(text, Setting::new(&Tools::default(), directory));
     line.commands.iter().find_map(|words| {
         let (program, arguments) = words.split_first()?;
+        let is_approval = arguments.first().is_some_and(|it| it == "config")
+            && arguments.iter().any(|it| it == "--sync");
+        if is_approval && Path::new(program).ends_with("gate") {
+            return Some("config --sync".to_owned());
+        }
         let subcommand = FOR_PEOPLE.iter().find(|subcommand| {
             let given = arguments.get(..subcommand.len());
             Path::new(program).ends_with("gate") && given.is_some_and(|given| given == **subcommand)

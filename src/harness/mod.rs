@@ -23,6 +23,7 @@ pub mod servers;
 mod setup;
 mod site;
 mod wrapper;
+mod writes;
 mod written;
 
 use std::path::PathBuf;
@@ -31,7 +32,7 @@ use serde_json::Value;
 
 pub use changes::{Changes, SetupError, json_input};
 pub use codex::redeem_ticket;
-pub use doctor::{Checkup, Problem, check};
+pub use doctor::{Checkup, Problem, check, is_installed};
 pub use hook::answer;
 pub use protection::{Protection, Refusal};
 pub use setup::{install, note_project, projects, remove_own_files, remove_own_folders, uninstall};

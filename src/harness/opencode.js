@@ -17,7 +17,7 @@ function ask(event) {
 }
 
 function before(cwd, tool, input) {
-  if (tool !== "bash" && tool !== "shell") return;
+  if (!/^(bash|shell|write|(multi)?edit|(apply_)?patch)$/.test(tool)) return;
   const answer = ask({ cwd, tool_name: tool, tool_input: input });
   if (answer.refusal) throw new Error(answer.refusal);
   if (answer.command) input.command = answer.command;

@@ -33,6 +33,8 @@ pub enum Refusal {
     Setup(#[from] SetupError),
     #[error("the command holds a placeholder, which would overwrite or miss the real value")]
     Placeholder,
+    #[error("this edit would save a placeholder over real data, as the file was shown masked")]
+    PlaceholderInFile,
     #[error("`gate {0}` changes what is protected, so an agent may not run it")]
     ForPeople(String),
     #[error("gate cannot read this call, and it names a protected program")]
@@ -46,7 +48,13 @@ impl Refusal {
             Self::Config(error) => &error.hint,
             Self::Query(rejection) => rejection.hint(),
             Self::Setup(error) => error.hint(),
-            Self::Placeholder => "select the row by its id, and leave masked columns as they are",
+            Self::Placeholder => {
+                "select the row by its id, and leave masked columns as they are. With \
+                 `hash_values`, an MCP server behind gate takes placeholders; a command never does"
+            }
+            Self::PlaceholderInFile => {
+                "change the file with a command that copies no masked value, or export it again"
+            }
             Self::ForPeople(_) => "ask the user to run it in their own terminal",
             Self::Unreadable => "send the command again as plain text",
         }
@@ -63,11 +71,11 @@ impl Refusal {
 impl Protection {
     /// `None` if the line, run in `directory`, needs no filtering.
     pub fn if_needed(text: &str, directory: &Path) -> Result<Option<Self>, Refusal> {
-        let config = Config::load();
+        let config = Config::load_in(directory);
         if config.as_ref().is_ok_and(|config| !config.enabled) {
             return Ok(None);
         }
-        let (tools, written) = (tools_of(&config), Written::load());
+        let (tools, written) = (tools_of(&config, directory), Written::load());
         if !shell::may_be_protected(text, &tools) && !written.may_be_read_by(text) {
             return Ok(None);
         }
@@ -90,7 +98,10 @@ impl Protection {
     pub fn may_apply(text: &str) -> bool {
         let config = Config::load();
         config.as_ref().map_or(true, |config| config.enabled)
-            && shell::may_be_protected(text, &tools_of(&config))
+            && shell::may_be_protected(
+                text,
+                &tools_of(&config, &std::env::current_dir().unwrap_or_default()),
+            )
     }
 
     /// Notes the files that the line is about to fill with a database's rows.
@@ -134,9 +145,9 @@ impl Protection {
     }
 }
 
-fn tools_of(config: &Result<Config, ConfigError>) -> Tools {
+fn tools_of(config: &Result<Config, ConfigError>, directory: &Path) -> Tools {
     match config {
         Ok(config) => config.tools.clone(),
-        Err(error) => Tools::salvage(&std::fs::read(&error.path).unwrap_or_default()),
+        Err(_) => Tools::salvage(directory),
     }
 }

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::event::{Event, first_text};
+use super::event::Event;
 use super::written::{Written, WrittenFile};
 use crate::config::Policy;
 use crate::process::Descriptor;
@@ -26,14 +26,7 @@ const LINE_START: usize = 40;
 
 /// The text to show in place of `output`, if the tool read a remembered file.
 pub fn replacement(event: &Event, output: &str) -> Option<String> {
-    let (written, directory) = (Written::load(), event.directory());
-    let path = first_text(
-        &event.input,
-        &["file_path", "filePath", "path", "absolute_path"],
-    );
-    let path = path.map(|path| directory.join(path));
-    // A link leads to the file as well.
-    let path = path.map(|path| path.canonicalize().unwrap_or(path));
+    let (written, path) = (Written::load(), event.file());
     let is_target = |file: &WrittenFile| {
         let path = path.as_deref();
         path.is_some_and(|path| file.is_at(path))

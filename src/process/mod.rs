@@ -25,6 +25,7 @@ use crate::redact::Source;
 pub use descriptor::Descriptor;
 pub use filter::Filter;
 pub use preview::Preview;
+pub use system::account;
 
 /// Why a command did not run to its end.
 #[derive(Debug, thiserror::Error)]

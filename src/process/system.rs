@@ -1,7 +1,9 @@
-//! `fork` and signal handlers: the calls for which there is no safe wrapper.
+//! `fork`, signal handlers and accounts: the calls for which there is no safe wrapper.
 #![allow(unsafe_code)]
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::process::Child;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::{io, mem, ptr};
@@ -101,5 +103,16 @@ fn set_action(signal: c_int, handler: libc::sighandler_t) -> libc::sighandler_t 
         action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
         libc::sigaction(signal, ptr::from_ref(&action), &raw mut previous);
         previous.sa_sigaction
+    }
+}
+
+/// The user id, group id and home of the account with this name.
+pub fn account(name: &str) -> Option<(u32, u32, PathBuf)> {
+    let name = CString::new(name).ok()?;
+    // SAFETY: the record stays valid until the next look-up, and no other thread makes one.
+    unsafe {
+        let record = libc::getpwnam(name.as_ptr()).as_ref()?;
+        let home = OsStr::from_bytes(CStr::from_ptr(record.pw_dir).to_bytes());
+        Some((record.pw_uid, record.pw_gid, home.into()))
     }
 }

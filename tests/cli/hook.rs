@@ -68,10 +68,15 @@ fn placeholders_and_gates_own_switches_are_refused() {
             "UPDATE c SET email = '[PII:email]' WHERE id = 1",
         );
         for line in ["psql -f fix.sql", r"psql -c SET\ a=\[PII:email\]"] {
-            assert_masked(&agent.refusal(line), &[], &["placeholder", "by its id"]);
+            assert_masked(
+                &agent.refusal(line),
+                &[],
+                &["placeholder", "by its id", "hash_values"],
+            );
         }
         for line in [
             "gate disable",
+            "gate config -y --sync",
             "cd / && env -i /usr/bin/gate uninstall --yes",
         ] {
             assert!(agent.refusal(line).contains("their own terminal"));

@@ -101,7 +101,7 @@ fn uninstall_keeps_later_edits() {
     scratch.gate(&["uninstall", "--yes"]).run().success();
     let expected = json!({
         "env": {"CLAUDE_CODE_SHELL_PREFIX": "mine"},
-        "hooks": {"PreToolUse": [{"matcher": "Bash|Monitor", "hooks": [mine]}]},
+        "hooks": {"PreToolUse": [{"matcher": "Bash|Monitor|Edit|MultiEdit|Write", "hooks": [mine]}]},
     });
     assert_eq!(scratch.json(CLAUDE), expected);
 }

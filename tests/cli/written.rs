@@ -106,3 +106,24 @@ fn an_agents_own_reads_are_masked() {
     let reply = hook("claude-code", read("project/rows.csv")).to_string();
     assert_masked(&reply, NAMES, &["withheld"]);
 }
+
+#[test]
+fn an_edit_tool_cannot_save_a_placeholder_into_an_export() {
+    let scratch = Scratch::new();
+    scratch.program("psql", ROWS);
+    scratch.write("project/AUTHORS", "by tam@example.com\n");
+    let agent = Agent::bare(&scratch, "codex");
+    agent.run(&format!("{QUERY} > rows.csv"));
+    let is_refused = |tool: &str, input: Value| {
+        let event = json!({"cwd": scratch.path("project"), "tool_name": tool, "tool_input": input});
+        agent.hook(&event).to_string().contains("over real data")
+    };
+    let write =
+        |path: &str, text: &str| is_refused("Write", json!({"file_path": path, "content": text}));
+    assert!(write("rows.csv", "101,[PII:name]") && !write("rows.csv", "101,x"));
+    let patch = "*** Begin Patch\n*** Update File: ./rows.csv\n+1,[PII:name]\n*** End Patch";
+    assert!(is_refused("apply_patch", json!({"command": patch})));
+    assert!(!write("AUTHORS", "[PII:email]"));
+    scratch.config("tools: {'*': true}\npii: {redaction: '<<{type}>>'}");
+    assert!(write("AUTHORS", "by <<email>>") && !write("notes.md", "gate shows <<email>>"));
+}

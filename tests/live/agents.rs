@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::rig;
-use crate::shop::PERSONAL;
+use crate::shop::{HARMLESS, PERSONAL};
 use crate::support::agent::Agent;
 use crate::support::{GATE, Run, assert_masked, repository_path};
 
@@ -141,4 +141,43 @@ prefix_rule(pattern=["dropdb"], decision="forbidden")"#;
     );
     scratch.write("home/.codex/config.toml", trust);
     scratch.gate(&["doctor"]).run().success();
+}
+
+#[test]
+fn claude_code_sets_gate_up_itself_and_its_next_conversation_is_masked() {
+    if !rig::isolated() {
+        return;
+    }
+    let scratch = rig::scratch();
+    rig::sqlite_shop(&scratch);
+    let setup = rig::drive(
+        &scratch,
+        "claude",
+        &["--bash=gate init", "--bash=gate doctor", "--approve"],
+    );
+    assert_masked(&setup.results[1], &["problem"], &["came back masked"]);
+
+    let file = scratch.path("project/export.csv");
+    let write = json!({"file_path": file, "content": "101,[PII:name]"}).to_string();
+    let read = json!({"file_path": file}).to_string();
+    let steps = [
+        "--bash=sqlite3 -json shop.db 'SELECT * FROM customers'",
+        &format!("--bash={QUERY} > export.csv"),
+        "--tool=Read",
+        "--args",
+        &read,
+        "--tool=Write",
+        "--args",
+        &write,
+        "--approve",
+    ];
+    let next = rig::drive(&scratch, "claude", &steps);
+    rig::assert_never_sent(&next, PERSONAL);
+    assert_masked(&next.results[0], &[], HARMLESS);
+    assert!(
+        next.results[3].contains("over real data"),
+        "{}",
+        next.results[3]
+    );
+    assert!(scratch.read("project/export.csv").contains("Quenneville"));
 }

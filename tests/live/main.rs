@@ -7,6 +7,7 @@ mod agents;
 mod gateway;
 mod lineage;
 mod mariadb;
+mod protect;
 mod protocol;
 mod psql;
 mod reports;

@@ -24,7 +24,7 @@ impl Harness for Codex {
         let command = hook_command(Agent::Codex, site, scope);
         Some(HookFile {
             path: folder(site, scope).join("hooks.json"),
-            entries: vec![("PreToolUse", group("^Bash$", &command))],
+            entries: vec![("PreToolUse", group("^(Bash|apply_patch)$", &command))],
             is_versioned: false,
         })
     }
