@@ -21,5 +21,6 @@ servers: # `mcpServers:` works too, so an agent's JSON can be pasted in
     url: https://crm.example.com/mcp
     headers:
       Authorization: Bearer ${CRM_TOKEN}
+    hash_values: true # so that the agent can pass a masked value back
     timeout: 120s # without a reply or progress
     enabled: false

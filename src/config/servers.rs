@@ -83,7 +83,13 @@ pub struct Server {
     pub timeout: Option<Duration>,
     pub enabled: Option<bool>,
     pub redact: Option<bool>,
+    /// Overrides `pii.hash_values`.
     pub hash_values: Option<bool>,
+    /// The other servers toward which this one's tokens may be resolved.
+    #[serde(deserialize_with = "default_if_null")]
+    pub share_tokens_with: Vec<String>,
+    /// Placeholders that cannot be resolved are passed on as they are, not refused.
+    pub allow_placeholders: bool,
     /// Set for a command from the command line, which a shell has expanded already.
     #[serde(skip)]
     pub literal: bool,

@@ -28,6 +28,7 @@ mod shapes;
 mod status;
 mod store;
 mod subscriptions;
+mod tokens;
 mod upstream;
 mod uris;
 mod wire;

@@ -1,6 +1,5 @@
 //! Finds the server that a request is for, and puts the request in that server's terms.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use futures::future::join_all;
@@ -16,8 +15,8 @@ use super::session::{Request, Session, own_result};
 use super::upstream::{List, Upstream};
 use super::uris::{self, Target};
 use super::wire::message::{Call, error_code};
-use super::{Fault, lists, lock};
-use crate::redact::{Plan, guard};
+use super::{Fault, lists, lock, tokens};
+use crate::redact::Plan;
 use crate::shell::sql_in_arguments;
 
 pub async fn route(session: &Session, request: &Request) -> Result<ClearedAnswer, Fault> {
@@ -27,7 +26,7 @@ pub async fn route(session: &Session, request: &Request) -> Result<ClearedAnswer
         let missing = || Fault::invalid(format!("`{}` needs a `{key}`", call.method));
         object.string(key).map(String::from).ok_or_else(missing)
     };
-    let jobs = match call.method.as_str() {
+    let mut jobs: Vec<Job> = match call.method.as_str() {
         "tools/call" => return call_tool(session, request, &required(&params, "name")?).await,
         "prompts/get" => {
             let (upstream, name) =
@@ -69,20 +68,16 @@ pub async fn route(session: &Session, request: &Request) -> Result<ClearedAnswer
             .map(|upstream| Job::new(upstream, call.clone()))
             .collect(),
     };
-    if call.method != "completion/complete" && jobs.iter().any(holds_placeholder) {
-        return Err(Fault::invalid(guard::REFUSAL));
+    for job in jobs
+        .iter_mut()
+        .filter(|_| call.method != "completion/complete")
+    {
+        let resolved = tokens::resolve(session, &job.upstream, &job.call, &[]);
+        if let Some(call) = resolved.map_err(Fault::invalid)? {
+            job.call = call;
+        }
     }
     first_to_know(session, request, jobs).await
-}
-
-/// Answers to a server's questions are let through: a model may well quote the prompt it was given.
-fn holds_placeholder(job: &Job) -> bool {
-    let policy = job.upstream.gateway.policy();
-    let is_guarded = |key: &str| !matches!(key, "_meta" | "inputResponses" | "requestState");
-    let holds = |(key, value): (Cow<str>, _)| {
-        is_guarded(&key) && guard::holds_placeholder(value, &policy.template)
-    };
-    job.upstream.is_redacted(&policy) && job.call.params().iter().any(holds)
 }
 
 /// Asks in turn until a server knows the method or the resource. Nothing else is asked twice.
@@ -137,10 +132,14 @@ async fn call_tool(
             let result = json!({"content": [{"type": "text", "text": text}], "isError": true});
             Ok(Ok(own_reply(session, "tools/call", &result)))
         };
-        if holds_placeholder(&job) {
-            return refuse(guard::REFUSAL);
-        }
+
         let sql = sql_in_arguments(request.call.params().get("arguments").unwrap_or_default());
+        match tokens::resolve(session, &upstream, &job.call, &sql) {
+            Ok(Some(resolved)) => job.call = resolved,
+            Ok(None) => {}
+            Err(refusal) => return refuse(&refusal),
+        }
+        // The plan sees the tokens and not their values: what stands in the SQL counts as known.
         if !sql.is_empty() {
             match Plan::new(&sql, upstream.definition().dialect, &policy) {
                 Ok(plan) => job.screen.plan = Arc::new(plan),

@@ -16,7 +16,7 @@ use super::json::{self, Object};
 use super::shapes::{self, Field, Shape};
 use super::upstream::Upstream;
 use super::wire::message::{Answer, Call};
-use super::{Fault, routes};
+use super::{Fault, lock, routes};
 use crate::config::Policy;
 use crate::redact::{self, Part, Plan, Redacted, Redactor, Role, Summary};
 
@@ -182,8 +182,29 @@ impl Screen {
         if !self.upstream.is_redacted(&policy) {
             return Ok(String::from_utf8_lossy(text).into_owned());
         }
-        let redacted = Redactor::new(&policy, &self.plan).document(text)?;
+        let redacted = self.redact(&policy, |redactor| redactor.document(text))?;
         Ok(String::from_utf8_lossy(redacted.bytes()).into_owned())
+    }
+
+    /// Runs the redactor. Values that were sent to the server are masked wherever it repeats them,
+    /// and those behind new tokens are kept for the calls to come.
+    fn redact(
+        &self,
+        policy: &Policy,
+        work: impl FnOnce(Redactor) -> Result<Redacted, redact::Error>,
+    ) -> Result<Redacted, Fault> {
+        let vault = &self.upstream.vault;
+        let (sent, is_hashed) = (lock(vault).sent(), self.upstream.is_hashed(policy));
+        let redactor = Redactor::new(policy, &self.plan)
+            .hashing(is_hashed)
+            .hiding(&sent);
+        let mut redacted = work(if is_hashed {
+            redactor.remembering()
+        } else {
+            redactor
+        })?;
+        lock(vault).remember(redacted.take_originals());
+        Ok(redacted)
     }
 
     fn clear(
@@ -214,8 +235,9 @@ impl Screen {
         // What was masked while marking has to be counted in the one summary.
         let mut summary = marker.summary;
         let is_whole = summary.is_empty();
-        let redactor = Redactor::new(&policy, &self.plan);
-        let redacted = redactor.message(&bytes, &parts, summarise && is_whole)?;
+        let redacted = self.redact(&policy, |redactor| {
+            redactor.message(&bytes, &parts, summarise && is_whole)
+        })?;
         let count = summary.redacted + redacted.summary().redacted;
         if is_whole || !summarise || !policy.include_summary {
             return Ok((redacted.into(), count));
@@ -344,7 +366,9 @@ impl<'a> Marker<'a> {
         let Some(policy) = self.policy.filter(|_| !bytes.is_empty()) else {
             return Ok(None);
         };
-        let redacted = Redactor::new(policy, &self.screen.plan).document(bytes)?;
+        let redacted = self
+            .screen
+            .redact(policy, |redactor| redactor.document(bytes))?;
         if redacted.summary().redacted == 0 {
             return Ok(None);
         }

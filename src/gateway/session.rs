@@ -138,7 +138,8 @@ impl Session {
             .iter()
             .any(|upstream| upstream.is_redacted(&policy))
         {
-            sections.push(guidance(&policy.template));
+            let has_tokens = upstreams.iter().any(|upstream| upstream.is_hashed(&policy));
+            sections.push(guidance(&policy.template, has_tokens));
         }
         let mut info = None;
         for upstream in &upstreams {
@@ -227,12 +228,20 @@ pub fn own_result(result: &Value) -> Cleared {
     Cleared::unscanned(Unscanned::OwnWords, json::encode(result))
 }
 
-fn guidance(template: &crate::config::Template) -> String {
+fn guidance(template: &crate::config::Template, has_tokens: bool) -> String {
     let label = if template.labelled { "email" } else { "" };
+    let passing = match has_tokens {
+        true => {
+            "A placeholder that ends in 12 hex digits is a token: equal values have equal tokens, \
+             and the server that sent one gets the real value if you pass it back whole, as an \
+             argument or in a single-quoted SQL string. Any other placeholder in a call is refused."
+        }
+        false => "Never put a placeholder in a call: it would be refused.",
+    };
     format!(
         "Personal data in results is replaced with placeholders such as {}{label}{}. The real \
          values are intact at the source; you cannot see them and need not try. Identify people \
-         and rows by id. Never put a placeholder in a call: it would be refused.",
+         and rows by id. {passing}",
         template.before, template.after
     )
 }

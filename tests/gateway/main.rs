@@ -15,3 +15,4 @@ mod resources;
 mod results;
 mod rig;
 mod supervision;
+mod tokens;

@@ -1,10 +1,8 @@
 //! Two real MCP servers behind one `gate mcp`, queried by a plain client and by real Claude Code.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
-
 use serde_json::{Value, json};
 
+use crate::client::Client;
 use crate::rig::{self, Postgres};
 use crate::shop::{HARMLESS, PERSONAL};
 use crate::support::{Scratch, assert_masked};
@@ -12,7 +10,7 @@ use crate::support::{Scratch, assert_masked};
 const CUSTOMERS: &str = "SELECT * FROM customers ORDER BY id";
 
 /// Writes `servers.yaml`, with the same shop in PostgreSQL and in SQLite.
-fn two_servers(scratch: &Scratch) -> Postgres {
+pub fn two_servers(scratch: &Scratch) -> Postgres {
     let postgres = Postgres::start(scratch);
     let servers = json!({"servers": {
         "pg": {"command": "mcp-server-postgres", "args": [postgres.url()]},
@@ -26,52 +24,11 @@ fn two_servers(scratch: &Scratch) -> Postgres {
 fn both_servers_answer_masked_and_otherwise_intact() {
     let scratch = rig::scratch();
     let _postgres = two_servers(&scratch);
-    let mut gate = scratch.gate(&["mcp"]);
-    let mut gate = gate
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut requests = gate.stdin.take().unwrap();
-    let mut replies = BufReader::new(gate.stdout.take().unwrap()).lines();
-    let mut id = 0;
-    let mut ask = |method: &str, params: Value| {
-        id += 1;
-        let mut message = json!({"jsonrpc": "2.0", "method": method, "params": params});
-        if !method.starts_with("notifications/") {
-            message["id"] = json!(id);
-        }
-        writeln!(requests, "{message}").unwrap();
-        let parse =
-            |line: std::io::Result<String>| serde_json::from_str::<Value>(&line.unwrap()).unwrap();
-        let reply = message
-            .get("id")
-            .map(|_| replies.by_ref().map(parse).find(|it| it["id"] == id));
-        reply.map(Option::unwrap).unwrap_or_default()
-    };
-    let client = json!({"name": "test", "version": "1"});
-    ask(
-        "initialize",
-        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}),
-    );
-    ask("notifications/initialized", json!({}));
-    let tools = ask("tools/list", json!({})).to_string();
+    let mut client = Client::start(&scratch);
+    let tools = client.ask("tools/list", json!({})).to_string();
     assert_masked(&tools, &[], &["\"pg__query\"", "\"lite__read_query\""]);
 
-    let mut query = |tool: &str, sql: &str| {
-        let argument = if tool == "pg__query" { "sql" } else { "query" };
-        let reply = ask(
-            "tools/call",
-            json!({"name": tool, "arguments": {argument: sql}}),
-        );
-        assert_masked(&reply.to_string(), PERSONAL, &[]);
-        reply
-            .pointer("/result/content/0/text")
-            .unwrap_or(&reply["error"]["message"])
-            .as_str()
-            .unwrap()
-            .to_owned()
-    };
+    let mut query = |tool: &str, sql: &str| client.query(tool, sql);
     let text = query("pg__query", CUSTOMERS);
     assert_masked(&text, &[], HARMLESS);
     let rows: Value = serde_json::from_str(&text).unwrap();
@@ -101,9 +58,6 @@ fn both_servers_answer_masked_and_otherwise_intact() {
     }
     let failed = query("pg__query", "SELECT email::int FROM customers");
     assert!(failed.contains("invalid input syntax"), "{failed}");
-
-    drop(requests);
-    assert!(gate.wait().unwrap().success());
 }
 
 #[test]

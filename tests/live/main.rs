@@ -4,6 +4,7 @@
 mod support;
 
 mod agents;
+mod client;
 mod gateway;
 mod lineage;
 mod mariadb;
@@ -14,3 +15,4 @@ mod reports;
 mod rig;
 mod shop;
 mod styles;
+mod tokens;

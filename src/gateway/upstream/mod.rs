@@ -29,6 +29,7 @@ pub use secrets::explain as explain_safely;
 use super::agent::Agent;
 use super::screen::Screen;
 use super::subscriptions::Topic;
+use super::tokens::Vault;
 use super::wire::message::Call;
 use super::{Fault, Gateway, NOTICES, lock};
 use crate::config::{Policy, Server};
@@ -53,6 +54,7 @@ pub struct Upstream {
     /// The plan of the call behind each task, for the result that is fetched later.
     pub tasks: Mutex<IndexMap<String, Arc<Plan>>>,
     pub subscriptions: Mutex<HashMap<Topic, Weak<DropGuard>>>,
+    pub vault: Mutex<Vault>,
     definition: Mutex<Arc<Server>>,
     state: watch::Sender<State>,
     shelf: Shelf,
@@ -82,6 +84,7 @@ impl Upstream {
             agent: agent.clone(),
             tasks: Mutex::default(),
             subscriptions: Mutex::default(),
+            vault: Mutex::default(),
             shelf: Shelf::open(gateway, &definition),
             definition: Mutex::new(Arc::new(definition)),
             state: watch::Sender::new(State::Starting),
@@ -117,6 +120,10 @@ impl Upstream {
 
     pub fn is_redacted(&self, policy: &Policy) -> bool {
         policy.enabled && policy.redact_tool_results && self.definition().redact != Some(false)
+    }
+
+    pub fn is_hashed(&self, policy: &Policy) -> bool {
+        self.definition().hash_values.unwrap_or(policy.hash_values)
     }
 
     /// The open connection, once there is one.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::config::{Action, Policy};
 use crate::detect::{ColumnClass, Detector, Finding, Kind};
+use crate::redact::guard;
 use crate::sql::{Lineage, Name, Names, Origin};
 
 /// Keeps the search for context linear in the length of the SQL.
@@ -34,6 +35,17 @@ pub fn sure(class: ColumnClass) -> Option<Finding> {
     }
 }
 
+/// A token in the SQL becomes a personal value on its way to the server.
+pub fn token_in(sql: &str, policy: &Policy) -> Option<Finding> {
+    guard::holds_placeholder(sql.as_bytes(), &policy.template).then(|| {
+        let label = sql
+            .split_once(&policy.template.before)
+            .and_then(|(_, rest)| rest.split_once(':'));
+        let kind = label.and_then(|(label, _)| Kind::from_label(label));
+        Finding::new(kind.unwrap_or(Kind::Unlabelled), "a token in the SQL")
+    })
+}
+
 /// Turns origins into verdicts, and keeps track of the personal columns that it meets.
 pub struct Judge<'a> {
     pub policy: &'a Policy,
@@ -55,7 +67,10 @@ impl Judge<'_> {
                 }
                 Origin::Called(name) => (Some(name), detector.column(name, &[]), &mut called),
                 Origin::Document => (None, ColumnClass::Unknown, &mut class),
-                Origin::Literal(_) => continue,
+                Origin::Literal(text) => match token_in(text, self.policy) {
+                    Some(finding) => return ColumnClass::Personal(finding),
+                    None => continue,
+                },
             };
             if let (Some(finding), Some(name)) = (sure(own), name) {
                 self.first.get_or_insert(finding);

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use memchr::memmem;
 
 use self::headers::Headers;
-use self::judge::{Judge, first_personal, sure};
+use self::judge::{Judge, first_personal, sure, token_in};
 use crate::config::{Action, Policy, WildcardPolicy};
 use crate::detect::{ColumnClass, Finding, Kind};
 use crate::sql::{Dialect, Lineage, Output};
@@ -109,6 +109,12 @@ impl Plan {
         }
         let named = first_personal(&lineage.named, &policy.detector);
         plan.mentions = judge.first.or(named.map(|(_, finding)| finding));
+        if let Some(token) = plan.sql.iter().find_map(|sql| token_in(sql, policy)) {
+            plan.mentions.get_or_insert(token);
+            if !lineage.unfollowed.columns.is_empty() {
+                plan.unexplained.get_or_insert(token);
+            }
+        }
         plan.enforce(&judge)?;
         Ok(plan)
     }
