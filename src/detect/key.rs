@@ -21,6 +21,7 @@ pub fn fold(letter: char) -> char {
         '\u{c0}'..='\u{17f}' => char::from(UNACCENTED[letter as usize - 0xc0]),
         'ё' | 'Ё' => 'е',
         'а'..='я' | '\u{3000}'..='\u{d7ff}' => letter,
+        'А'..='Я' => char::from_u32(letter as u32 + 0x20).unwrap_or(letter),
         'ș' | 'Ș' => 's',
         'ț' | 'Ț' => 't',
         _ => letter.to_lowercase().next().unwrap_or(letter),

@@ -85,6 +85,11 @@ impl BitOr for Traits {
 pub fn key_of(word: &[u8]) -> Key {
     let (mut key, mut index) = (Key::EMPTY, 0);
     while index < word.len() {
+        if word[index].is_ascii_alphabetic() {
+            key = key.then(char::from(word[index] | 0x20));
+            index += 1;
+            continue;
+        }
         let letter;
         (letter, index) = word.char_at(index);
         if is_letter(letter) && !is_accent(letter) {

@@ -1,8 +1,8 @@
 //! Names that a labelled column has shown, so that they are masked in the same output's prose too.
 
-use super::key::{Key, fold};
+use super::key::Key;
 use super::lexicon::{self, Traits, key_of};
-use super::text::{Text, is_capital, is_spaced_letter, is_unspaced, placeholder_end};
+use super::text::{Text, is_capital, is_letter, is_spaced_letter, is_unspaced, placeholder_end};
 use super::{Finding, Kind, Match};
 
 const FINDING: Finding = Finding::new(Kind::Name, "name seen earlier");
@@ -27,20 +27,20 @@ impl SeenNames {
             self.buckets = vec![[0; 2]; BUCKETS];
         }
         let name = &name[..name.len().min(120)];
-        let (mut key, mut letters) = (Key::EMPTY, 0);
-        for letter in name.letters().chain([' ']) {
-            let unspaced = is_unspaced(letter);
-            if unspaced || is_spaced_letter(letter) {
-                self.has_unspaced |= unspaced;
-                key = key.then(fold(letter));
-                letters += if unspaced { 2 } else { 1 };
-                continue;
+        let mut start = 0;
+        while start < name.len() {
+            let letters = name.skip(start, |byte| byte.is_ascii_alphabetic());
+            let end = name.skip_chars(letters, is_letter);
+            // Two letters of an alphabet are a particle, but two Chinese characters are a name.
+            if end - start > 2 {
+                self.has_unspaced |= end > letters && is_unspaced(name.char_at(letters).0);
+                let key = key_of(&name[start..end]);
+                let bucket = &mut self.buckets[key.slot(BUCKETS)];
+                if bucket[0] != key.fingerprint() {
+                    *bucket = [key.fingerprint(), bucket[0]];
+                }
             }
-            let bucket = &mut self.buckets[key.slot(BUCKETS)];
-            if letters > 2 && bucket[0] != key.fingerprint() {
-                *bucket = [key.fingerprint(), bucket[0]];
-            }
-            (key, letters) = (Key::EMPTY, 0);
+            start = name.char_at(end).1;
         }
     }
 

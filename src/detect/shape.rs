@@ -79,11 +79,10 @@ pub fn is_blank(value: &[u8]) -> bool {
 fn is_flag(kind: Kind, value: &[u8]) -> bool {
     match value {
         b"true" | b"false" | b"True" | b"False" | b"TRUE" | b"FALSE" => true,
-        // `f` is a gender and an initial too, and `yes` is a fact about someone's health.
-        b"t" | b"f" | b"yes" | b"no" | b"YES" | b"NO" => !matches!(
-            kind.category(),
-            Category::Demographics | Category::Health | Category::Names
-        ),
+        // `f` is a gender too, and `yes` is a fact about someone's health.
+        b"t" | b"f" | b"yes" | b"no" | b"YES" | b"NO" => {
+            !matches!(kind.category(), Category::Demographics | Category::Health)
+        }
         _ => value.iter().all(|&byte| byte == b'*'),
     }
 }
@@ -110,7 +109,7 @@ fn is_type_name(kind: Kind, value: &[u8]) -> bool {
     let first_end = value.skip(0, |byte| byte.is_ascii_alphabetic());
     if first_end < 3
         || value.len() > 64
-        || !TYPE_OPENINGS.contains(&[value[0] | 0x20, value[1] | 0x20, value[2] | 0x20])
+        || !opens_a_type(&[value[0] | 0x20, value[1] | 0x20, value[2] | 0x20])
     {
         return false;
     }
@@ -134,11 +133,15 @@ fn is_type_name(kind: Kind, value: &[u8]) -> bool {
 
 /// Saves a lookup for nearly every value. A test holds it to the `type` words.
 #[rustfmt::skip]
-const TYPE_OPENINGS: [[u8; 3]; 38] = [
-    *b"any", *b"arr", *b"big", *b"bin", *b"blo", *b"boo", *b"bpc", *b"byt", *b"cha", *b"cid", *b"cit", *b"clo", *b"dat",
-    *b"dec", *b"dou", *b"flo", *b"geo", *b"ine", *b"int", *b"jso", *b"key", *b"lon", *b"mac", *b"med", *b"nch", *b"nte",
-    *b"nul", *b"num", *b"nva", *b"obj", *b"opt", *b"sma", *b"str", *b"tex", *b"tim", *b"tin", *b"uui", *b"var",
-];
+fn opens_a_type(opening: &[u8; 3]) -> bool {
+    matches!(
+        opening,
+        b"any" | b"arr" | b"big" | b"bin" | b"blo" | b"boo" | b"bpc" | b"byt" | b"cha" | b"cid"
+        | b"cit" | b"clo" | b"dat" | b"dec" | b"dou" | b"flo" | b"geo" | b"ine" | b"int" | b"jso"
+        | b"key" | b"lon" | b"mac" | b"med" | b"nch" | b"nte" | b"nul" | b"num" | b"nva" | b"obj"
+        | b"opt" | b"sma" | b"str" | b"tex" | b"tim" | b"tin" | b"uui" | b"var"
+    )
+}
 
 /// Whether a value has the shape of `kind`, for a column or label whose name leaves doubt.
 pub fn fits(kind: Kind, value: &[u8]) -> bool {

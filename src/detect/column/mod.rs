@@ -7,6 +7,7 @@ mod terms;
 
 pub(super) use terms::{Role, Terms};
 
+use super::lexicon::{FILE_EXTENSION, Traits};
 use super::{Category, ColumnClass, Finding, Kind};
 use ColumnClass::{Harmless, IfPerson, Personal, Unknown};
 
@@ -27,6 +28,16 @@ const COUNTING: [&str; 12] = [
 ];
 
 pub(super) fn classify(name: &str, context: &[&str]) -> ColumnClass {
+    // A URL or a file's path is no label, whatever words are in it.
+    let extension = name
+        .rsplit_once('.')
+        .map(|(_, extension)| Traits::of(extension.as_bytes()));
+    if name.contains('/')
+        && (name.contains("://") && name.contains(['?', '@'])
+            || extension.is_some_and(|traits| traits.has(FILE_EXTENSION)))
+    {
+        return Unknown;
+    }
     if let Some(class) = expression(name, context) {
         return class;
     }

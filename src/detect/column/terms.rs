@@ -289,6 +289,8 @@ impl Letters {
             for (to, role, _) in self.words_at(from).take_while(|&(to, ..)| to <= end) {
                 let needed = match role {
                     Role::Name if to == end => 4,
+                    // `opfname` is some name, and no `fname`.
+                    Role::Field(Kind::Name) => 7,
                     Role::Field(_) if from == start || to == end => 5,
                     Role::Field(_) => 7,
                     _ => continue,

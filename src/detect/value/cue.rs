@@ -23,6 +23,17 @@ pub enum Cue {
 /// How far back a cue may stand, in bytes.
 const REACH: usize = 72;
 
+/// A cue lies after the previous number, address, placeholder, cell or line.
+static STOPS: [bool; 256] = {
+    let mut stops = [false; 256];
+    let mut byte = 0;
+    while byte < stops.len() {
+        stops[byte] = matches!(byte as u8, b'0'..=b'9' | b'\n' | b'@' | b';' | b'|' | b']');
+        byte += 1;
+    }
+    stops
+};
+
 thread_local! {
     static CUES: Memo<Cue> = const { Memo::new() };
     static TRAILING_CUES: Memo<Option<Kind>> = const { Memo::new() };
@@ -37,9 +48,7 @@ pub fn before(text: &[u8], start: usize) -> Cue {
     } else {
         start
     };
-    let from = text.skip_back(end, REACH, |byte| {
-        !byte.is_ascii_digit() && !is_any(byte, b"\n@;|]")
-    });
+    let from = text.skip_back(end, REACH, |byte| !STOPS[usize::from(byte)]);
     if start - from < 3 {
         return Cue::Silent;
     }

@@ -11,9 +11,19 @@ pub fn around(text: &[u8], at: usize) -> Option<Match> {
     let is_remote =
         &text[start..at] == b"git" || (text.at(end) == b':' && is_any(text.at(end + 1), b"/~"));
     // The user of a URL, unless it is an address that was never escaped.
-    let is_url_user = text[..start].ends_with(b"://") && !is_any(text.at(end), b":@");
+    let is_url_user = text[..start]
+        .strip_suffix(b"://")
+        .is_some_and(has_login_scheme)
+        && !is_any(text.at(end), b":@");
     (!is_remote && !is_url_user)
         .then(|| Match::certain(start, end, Finding::new(Kind::Email, "email")))
+}
+
+/// Whether `text` ends in a scheme whose URLs name a user at a host. In `users://ann@example.org` that is an address.
+fn has_login_scheme(text: &[u8]) -> bool {
+    const SCHEMES: &str = "ssh git http https ftp sftp rsync scp postgres postgresql mysql mariadb mongodb srv redis rediss amqp amqps sqlserver clickhouse abfs abfss wasbs";
+    let scheme = &text[text.skip_back(text.len(), 16, |byte| byte.is_ascii_lowercase())..];
+    SCHEMES.split(' ').any(|known| known.as_bytes() == scheme)
 }
 
 /// Text without spaces runs right up to an address, so a part keeps to the kind of script it starts in.

@@ -161,21 +161,22 @@ pub fn is_machine_address(value: &[u8]) -> bool {
     if value.contains(&b' ') || !value.is_ascii() {
         return false;
     }
+    if !value.iter().any(|&byte| is_any(byte, b".:/")) {
+        let is_code = value.len() >= 12
+            && value.iter().all(u8::is_ascii_alphanumeric)
+            && value.digit_count() >= 3;
+        return is_code || value.starts_with(b"0x") || value == b"localhost";
+    }
     let port = value.skip_back(value.len(), 5, is_digit);
     let has_port = port < value.len() && value.before(port) == b':';
     let is_host_name = value.contains(&b'.')
         && !value.contains(&b'@')
         && value[0].is_ascii_lowercase()
         && value[value.len() - 1].is_ascii_lowercase();
-    let is_code = value.len() >= 12
-        && value.iter().all(u8::is_ascii_alphanumeric)
-        && value.digit_count() >= 3;
     has_port
         || is_host_name
-        || is_code
         || is_local(value)
         || is_public(value)
-        || value.starts_with(b"0x")
         || value.starts_with(b"/")
-        || memchr::memmem::find(value, b"://").is_some()
+        || value.windows(3).any(|bytes| bytes == b"://")
 }

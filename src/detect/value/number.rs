@@ -60,7 +60,7 @@ pub fn read(
         found = bank::iban(text, start).or_else(|| street::postcode(text, start, evidence));
     }
     // Capitals that led to nothing may still be a label: `SSN-123-45-6789`.
-    let is_label = text[start..end].digit_count() == 0;
+    let is_label = run.digits >= 9 && text[start..end].digit_count() == 0;
     (found, if is_label { end } else { run.ends[0] })
 }
 
@@ -227,9 +227,9 @@ impl Setting<'_> {
                 text[word..span.start].digit_count() > 0
             };
         // Among other numbers, groups that spaces join may be a table's columns.
-        let is_crowded = (follows_number || span.end < self.run_end)
-            && written.contains(&b' ')
-            && !written.contains(&b'(');
+        let is_crowded = written.contains(&b' ')
+            && !written.contains(&b'(')
+            && (follows_number || span.end < self.run_end || repeats_a_group(written));
         let is_head =
             is_any(text.at(span.end), b"-_") && text.at(span.end + 1).is_ascii_alphanumeric();
         let evidence = if is_crowded || is_head || self.is_tail || cue == Cue::Against {
@@ -263,6 +263,18 @@ impl Setting<'_> {
         (!cue::is_quantity(self.text, span.end))
             .then(|| Match::certain(span.start, span.end, finding))
     }
+}
+
+/// A list of ids often has one twice, and a single number seldom repeats a group.
+fn repeats_a_group(written: &[u8]) -> bool {
+    let groups = || {
+        written
+            .split(|&byte| byte == b' ')
+            .filter(|group| group.len() > 2)
+    };
+    groups()
+        .enumerate()
+        .any(|(index, group)| groups().take(index).any(|earlier| earlier == group))
 }
 
 /// Whether groups of two or four digits have more of their width on both sides, as in a hex dump.
