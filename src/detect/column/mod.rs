@@ -125,8 +125,10 @@ fn in_context(own: Terms, parents: &mut dyn Iterator<Item = Terms>) -> ColumnCla
                 Role::Date | Role::Amount | Role::Code | Role::Expiry | Role::Place
             )
     });
-    let is_weak = own.iter().any(|role| matches!(role, Role::Weak(_)));
-    if alone.is_sure() || is_weak || (alone == Harmless && !completes) {
+    let has_field = own
+        .iter()
+        .any(|role| matches!(role, Role::Weak(_) | Role::Field(_)));
+    if alone.is_sure() || has_field || (alone == Harmless && !completes) {
         return alone;
     }
     let Some(parent) = parents.next() else {

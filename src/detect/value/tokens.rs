@@ -2,7 +2,6 @@
 //!
 //! A prefix and a least length decide, not an exact format: services lengthen their tokens often.
 
-use crate::detect::shape::is_random;
 use crate::detect::text::{Text, is_any};
 use crate::detect::{Finding, Kind, Match};
 
@@ -204,14 +203,15 @@ impl Token {
         let least = text
             .get(body..body + self.length)
             .filter(|least| least.iter().all(|&byte| is_inside(byte, self.symbols)))?;
-        let is_capitals =
-            text[start].is_ascii_uppercase() && least.iter().all(u8::is_ascii_uppercase);
-        // Words joined by symbols have no long stretch without one, or no digits and capitals in it.
+        // An identifier of words has few capitals, and no long stretch with digits in it.
+        let capitals = least
+            .iter()
+            .filter(|byte| byte.is_ascii_uppercase())
+            .count();
+        let is_shouted = !least.iter().any(u8::is_ascii_lowercase) && least.contains(&b'_');
         let mut stretches = least.split(|byte| !byte.is_ascii_alphanumeric());
-        if !is_capitals
-            && !stretches.any(|stretch| {
-                stretch.len() >= 7 && (is_random(stretch) || stretch.digit_count() == stretch.len())
-            })
+        if (capitals * 8 < least.len() || is_shouted)
+            && !stretches.any(|stretch| stretch.len() >= 7 && stretch.digit_count() > 0)
         {
             return None;
         }

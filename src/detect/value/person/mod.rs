@@ -124,7 +124,10 @@ fn rule_for(text: &[u8], span: Range<usize>, run: &Run, name: &[Word]) -> Option
         && !name[0].is_capitals
         && weight > Weight::Faint
     {
-        return (!is_doubtful()).then_some("after an introduction");
+        let follows_lowercase = previous
+            .as_ref()
+            .is_some_and(|word| !is_capital(text.char_at(word.start).0));
+        return (follows_lowercase || !is_doubtful()).then_some("after an introduction");
     }
     let next = text.word_after(span.end, b" ,");
     let is_lowercase = |word: &Option<Range<usize>>| {

@@ -82,6 +82,10 @@ pub fn is_listed_name(value: &[u8]) -> bool {
 pub fn is_name_like(value: &[u8]) -> bool {
     let judge = |words: &[Word]| match words {
         [word] => word.as_given() >= Weight::Shared || word.as_surname() == Weight::Clear,
+        // "Viking Sandström": a clear name makes up for an ordinary word beside it.
+        [first, last] if first.as_either().max(last.as_either()) == Weight::Clear => {
+            !last.traits.has(ORGANISATION) || are_parts(words)
+        }
         _ => are_parts(words) && words.iter().any(|word| word.as_either() > Weight::Faint),
     };
     with_run(value, judge).unwrap_or_else(|| is_unspaced_name(value))
