@@ -162,6 +162,13 @@ fn detector(pii: &Pii, path: &Path) -> Result<Detector, ConfigError> {
         column_allowlist: pii.column_allowlist.clone(),
         ..Settings::default()
     };
+    // These names become labels, and so part of the output.
+    let mut labels = pii.patterns.keys().chain(&settings.column_denylist);
+    if let Some(label) = labels.find(|label| label.contains(char::is_control)) {
+        let line = pii.patterns.get(label).map(|it| it.regex.referenced.line());
+        let error = ConfigError::new(format!("invalid name `{label}`"), path, line);
+        return Err(error.because("it holds a line break or another control character"));
+    }
     if let Some(threshold) = &pii.confidence_threshold {
         settings.confidence_threshold = fraction("pii.confidence_threshold", threshold)?;
     }
@@ -298,6 +305,10 @@ stats: {enabled: true}\r
             ("enabled: true\nzzz: 1\n", ["line 2", "`enabled`, `tools`"]),
             ("\npii: {column_denylist: [a\n", ["line", "invalid YAML"]),
             ("pii:\n  action: Reject\n", ["line 2", "`reject`?"]),
+            (
+                "pii:\n  patterns: {\"a\\n\": {regex: x, confidence: 1}}",
+                ["line 2", "line break"],
+            ),
             ("pii: {}\npii: {}\n", ["line 2", "duplicate"]),
             ("pii:\n  confidence_threshold: 80\n", ["line 2", "0 to 1"]),
             ("pii:\n  redaction: '{type}'\n", ["line 2", "of its own"]),
