@@ -80,6 +80,7 @@ pub fn run(arguments: Arguments) -> Outcome {
 }
 
 fn list(servers: &Servers, source: &Source, as_json: bool) -> Result<(), Failure> {
+    source.waiting(servers).into_iter().for_each(super::warn);
     let statuses = gateway::survey(load_policy()?, servers)
         .map_err(|error| Failure::new("cannot check the servers").because(error))?;
     if as_json {

@@ -189,17 +189,18 @@ impl Server {
     /// Whether `agent`, working in `directory`, gets this server.
     pub fn serves(&self, agent: Option<&str>, directory: &Path) -> bool {
         let is_agent = |name: &String| agent.is_some_and(|agent| name.eq_ignore_ascii_case(agent));
-        let holds_directory = |project: &String| {
-            let project = PathBuf::from(expand_home(project));
-            directory.starts_with(project.canonicalize().unwrap_or(project))
-        };
         self.is_enabled()
-            && !self.except_projects.iter().any(holds_directory)
             && self
                 .agents
                 .as_ref()
                 .is_none_or(|all| all.iter().any(is_agent))
-            && (self.projects.as_ref()).is_none_or(|all| all.iter().any(holds_directory))
+            && self.is_for_project(directory)
+            && !any_holds(&self.except_projects, directory)
+    }
+
+    /// Whether `projects` takes in `directory`.
+    pub fn is_for_project(&self, directory: &Path) -> bool {
+        (self.projects.as_ref()).is_none_or(|all| any_holds(all, directory))
     }
 
     /// Expands `${NAME}` and `${NAME:-default}` from the environment.
@@ -287,6 +288,13 @@ pub(super) fn expand(
         rest = tail;
     }
     Ok(expanded + rest)
+}
+
+fn any_holds(projects: &[String], directory: &Path) -> bool {
+    projects.iter().any(|project| {
+        let project = PathBuf::from(expand_home(project));
+        directory.starts_with(project.canonicalize().unwrap_or(project))
+    })
 }
 
 fn expand_home(path: &str) -> String {

@@ -7,7 +7,8 @@ use std::{env, fs};
 
 use super::NOTICES;
 use crate::config::{
-    ConfigError, Policy, Server, Servers, config_path, read_servers, servers_path,
+    ConfigError, Policy, Server, Servers, TEAM_CONFIG, TEAM_SERVERS, TeamFile, approvals_path,
+    config_path, parse_servers, read_servers, servers_path,
 };
 
 /// An editor may empty or remove a file just before it writes it again.
@@ -20,7 +21,7 @@ pub struct Setup {
 }
 
 pub enum Source {
-    /// `servers.yaml` beside the policy, if there is one.
+    /// `servers.yaml` beside the policy, and the repository's once it is approved.
     UserFile,
     File(PathBuf),
     /// One server, whose names and URIs stay as they are.
@@ -36,7 +37,11 @@ impl Source {
         match self {
             Self::UserFile => {
                 let servers = servers_path().map(|path| read_servers(&path));
-                Ok(servers.transpose()?.flatten().unwrap_or_default())
+                let mut servers = servers.transpose()?.flatten().unwrap_or_default();
+                if let Some(team) = team_file(TEAM_SERVERS).filter(TeamFile::is_approved) {
+                    add_team_servers(&mut servers, &team)?;
+                }
+                Ok(servers)
             }
             Self::File(path) => read_servers(path)?.ok_or_else(|| {
                 ConfigError::new("there is no servers file", path, None)
@@ -46,6 +51,18 @@ impl Source {
         }
     }
 
+    /// What to tell the user if a repository has servers that are not run.
+    pub fn waiting(&self, loaded: &Servers) -> Option<String> {
+        let team = team_file(TEAM_SERVERS)
+            .filter(|team| matches!(self, Self::UserFile) && !team.is_approved())?;
+        let offered = parse_servers(&team.bytes, &team.path);
+        let is_covered =
+            offered.is_ok_and(|offered| offered.keys().all(|name| has_own(loaded, name)));
+        let path = team.path.display();
+        (!is_covered)
+            .then(|| format!("the servers in `{path}` wait for approval; run `gate config --sync`"))
+    }
+
     pub fn path(&self) -> Option<PathBuf> {
         match self {
             Self::UserFile => servers_path(),
@@ -53,6 +70,34 @@ impl Source {
             Self::Command { .. } => None,
         }
     }
+}
+
+/// A file that cannot be read cannot have been approved, and must not stop the user's own servers.
+fn team_file(name: &str) -> Option<TeamFile> {
+    TeamFile::find(name, &env::current_dir().ok()?).ok()?
+}
+
+/// The user's entry of the same name wins, unless it is for other projects.
+fn has_own(servers: &Servers, name: &str) -> bool {
+    let directory = env::current_dir().unwrap_or_default();
+    servers
+        .get(name)
+        .is_some_and(|own| own.is_for_project(&directory))
+}
+
+/// They run from the repository's root, wherever in it the agent was started.
+fn add_team_servers(servers: &mut Servers, team: &TeamFile) -> Result<(), ConfigError> {
+    let root = team.path.ancestors().nth(2).unwrap_or(Path::new("."));
+    for (name, mut server) in parse_servers(&team.bytes, &team.path)? {
+        let cwd = server.cwd.clone().unwrap_or_default();
+        if server.command.is_some() && !cwd.starts_with(['~', '$']) {
+            server.cwd = Some(root.join(cwd).to_string_lossy().into_owned());
+        }
+        if !has_own(servers, &name) {
+            servers.insert(name, server);
+        }
+    }
+    Ok(())
 }
 
 pub(super) struct Watch {
@@ -70,9 +115,15 @@ pub(super) struct Edit {
 
 impl Watch {
     pub fn new(setup: Setup) -> Self {
+        // Each file costs every request a look, so a repository's count only if they exist now.
+        let watch = |own: Option<PathBuf>, team: &str| {
+            let team = team_file(team).map(|team| [Some(team.path), approvals_path()]);
+            let paths = team.into_iter().flatten().chain([own]).flatten();
+            paths.map(Watched::new).collect()
+        };
         Self {
-            policy: config_path().into_iter().map(Watched::new).collect(),
-            servers: setup.source.path().into_iter().map(Watched::new).collect(),
+            policy: watch(config_path(), TEAM_CONFIG),
+            servers: watch(setup.source.path(), TEAM_SERVERS),
             setup,
         }
     }
@@ -82,7 +133,14 @@ impl Watch {
     }
 
     pub fn poll(&mut self) -> Option<Edit> {
-        let changed = |files: &mut [Watched]| files.iter_mut().any(Watched::has_changed);
+        let changed = |files: &mut [Watched]| {
+            files
+                .iter_mut()
+                .map(Watched::has_changed)
+                .filter(|has| *has)
+                .count()
+                > 0
+        };
         let policy = changed(&mut self.policy).then(load_policy);
         let servers = changed(&mut self.servers).then(|| self.load_servers());
         let mut errors = Vec::new();
@@ -96,6 +154,9 @@ impl Watch {
     fn load_servers(&self) -> Result<Servers, ConfigError> {
         let directory = env::current_dir().unwrap_or_default();
         let mut servers = self.setup.source.load()?;
+        if let Some(waiting) = self.setup.source.waiting(&servers) {
+            tracing::warn!(target: NOTICES, "{waiting}");
+        }
         servers.retain(|_, server| server.serves(self.setup.agent.as_deref(), &directory));
         if servers.is_empty() {
             let path = self.setup.source.path().unwrap_or_default();

@@ -92,6 +92,33 @@ fn servers_can_be_kept_to_some_agents_and_projects() {
 }
 
 #[test]
+fn a_repositorys_servers_run_only_while_they_are_approved() {
+    let (scratch, own, team) = (Scratch::new(), Server::new(), Server::new());
+    let offer = |script: &str| {
+        let servers = json!({"own": team.entry(), "team": team.entry_after(script)});
+        scratch.write(
+            "project/.gate/servers.yaml",
+            json!({"servers": servers}).to_string(),
+        );
+    };
+    offer("touch started");
+    write_servers(&scratch, json!({"own": own.entry()}));
+    let mut gate = scratch.gate(&["mcp"]);
+    gate.current_dir(scratch.write("project/src/file", "").parent().unwrap());
+    let mut agent = Agent::running(Era::Old, &scratch, gate);
+    assert_eq!(agent.tool_names(), ["own__echo"]);
+    let listed = scratch.gate(&["servers", "list"]).run().success();
+    assert!(listed.stderr.contains("gate config --sync") && team.behaviour().starts == 0);
+
+    scratch.gate(&["config", "--sync", "--yes"]).run().success();
+    assert_eq!(agent.tool_names(), ["own__echo", "team__echo"]);
+    assert!(scratch.path("project/started").exists());
+    offer("touch changed");
+    assert_eq!(agent.tool_names(), ["own__echo"]);
+    assert_eq!(team.behaviour().starts, 1);
+}
+
+#[test]
 fn nothing_starts_under_broken_settings() {
     for (file, content, expected) in [
         (SERVERS, "servers:\n  a:\n    comand: touch\n", "line 3"),
