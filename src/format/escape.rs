@@ -68,6 +68,15 @@ impl Cell {
 }
 
 impl Quoting {
+    /// Whether the cell may need quotes once it holds a placeholder.
+    #[inline]
+    pub fn is_unquoted_literal(self) -> bool {
+        matches!(
+            self,
+            Self::Bare(_) | Self::SqlBare | Self::Yaml | Self::MaybeYaml
+        )
+    }
+
     /// What must be written for `byte` in a replacement, if not itself.
     pub fn escape(self, byte: u8) -> Option<&'static [u8]> {
         Some(match (self, byte) {

@@ -4,6 +4,7 @@ use super::input::{count_leading, is_one_of, is_word, starts_with_ignoring_case}
 use super::{Familiarity, Sink};
 
 const LONGEST_LABEL: usize = 96;
+const NULLS: &[&str] = &["null", "none", "nan"];
 const MOST_WORDS: usize = 6;
 /// What DuckDB prints under its header.
 const TYPES: &[&str] = &[
@@ -25,16 +26,23 @@ pub fn is_label(text: &[u8]) -> bool {
         && !text.iter().any(|byte| b"@{}\t".contains(byte))
         && text.iter().filter(|&&byte| byte == b'|').count() % 2 == 0
         && text.iter().filter(|&&byte| byte == b' ').count() < MOST_WORDS
-        && !is_one_of(text, &["null", "none", "nan"])
+        && !is_one_of(text, NULLS)
 }
 
 /// One word as programmers spell names: `email`, `lastName`, `BIRTH_DT`.
 pub fn is_identifier(text: &[u8]) -> bool {
-    let starts_small =
-        || String::from_utf8_lossy(&text[..text.len().min(4)]).starts_with(char::is_lowercase);
-    is_label(text)
+    let starts_small = match text {
+        [] | [b'0'..=b'9' | b'.', ..] => return false,
+        [first, ..] if first.is_ascii() => first.is_ascii_lowercase(),
+        _ => text
+            .utf8_chunks()
+            .next()
+            .is_some_and(|start| start.valid().starts_with(char::is_lowercase)),
+    };
+    text.len() <= LONGEST_LABEL
         && text.iter().all(|&byte| is_word(byte) || byte == b'.')
-        && (starts_small() || text.contains(&b'_'))
+        && (starts_small || text.contains(&b'_'))
+        && !is_one_of(text, NULLS)
 }
 
 /// Whether the first row of a table names its columns. Taking data for a header would leak it.

@@ -235,7 +235,7 @@ impl Reader {
                 .for_each(|delimited| delimited.follows_row = false);
             return Ok(Some(line.next));
         }
-        if self.records.claims(line, sink) {
+        if self.records.claims(line, traits.may_have_field(), sink) {
             self.close_tables(sink);
             if let Some(next) = self.records.read(input, line, root, sink)? {
                 return Ok(Some(next));

@@ -69,8 +69,15 @@ impl Records {
     }
 
     /// Whether `line` is a title, or a field that no other reader must be offered.
-    pub fn claims(&self, line: Line, sink: &impl Sink) -> bool {
+    pub fn claims(&self, line: Line, may_have_field: bool, sink: &impl Sink) -> bool {
+        let is_nested = || {
+            self.frames.len() > 1
+                && line.text.starts_with(b" ")
+                && line.text[count_leading(line.text, |byte| byte == b' ' || is_word(byte))..]
+                    .starts_with(b": ")
+        };
         is_title(line.text)
+            || may_have_field && is_nested()
             || self.expression_field(line.text, sink).is_some()
             || self.titled && !is_row_count(line.text) && Rule::parse(line.text).is_none()
     }

@@ -133,7 +133,7 @@ pub struct Columns<'a> {
     plan: &'a Plan,
     nodes: Vec<Node>,
     free: Vec<Column>,
-    classes: FxHashMap<Box<[u8]>, ColumnClass>,
+    words: FxHashMap<Box<[u8]>, (ColumnClass, Familiarity)>,
     /// The planned results that have not yet shown up with labels, and their widths.
     unseen: Vec<&'a PlannedResult>,
     pub expected_widths: Vec<usize>,
@@ -165,7 +165,7 @@ impl<'a> Columns<'a> {
             plan,
             nodes: Vec::new(),
             free: Vec::new(),
-            classes: FxHashMap::default(),
+            words: FxHashMap::default(),
             unseen,
             expected_widths,
         }
@@ -528,22 +528,31 @@ impl<'a> Columns<'a> {
 
     /// The class of a word that may be a label, with no context.
     pub fn class_of(&mut self, name: &[u8]) -> ColumnClass {
+        self.word(name).0
+    }
+
+    fn word(&mut self, name: &[u8]) -> (ColumnClass, Familiarity) {
         if name.len() > LONGEST_NAME {
-            return ColumnClass::Unknown;
+            return (ColumnClass::Unknown, Familiarity::Strange);
         }
-        if let Some(&class) = self.classes.get(name) {
-            return class;
+        if let Some(&known) = self.words.get(name) {
+            return known;
         }
-        if self.classes.len() >= MOST_SIBLINGS {
-            self.classes.clear();
+        if self.words.len() >= MOST_SIBLINGS {
+            self.words.clear();
         }
         let class = self.detector.column(&String::from_utf8_lossy(name), &[]);
-        self.classes.insert(name.into(), class);
-        class
+        let known = (class, self.weigh_word(name, class));
+        self.words.insert(name.into(), known);
+        known
     }
 
     pub fn familiarity(&mut self, name: &[u8]) -> Familiarity {
-        match self.class_of(name) {
+        self.word(name).1
+    }
+
+    fn weigh_word(&self, name: &[u8], class: ColumnClass) -> Familiarity {
+        match class {
             ColumnClass::Personal(_) | ColumnClass::IfPerson(_) => Familiarity::Telling,
             _ if self.expects_name(name) => Familiarity::Telling,
             ColumnClass::Harmless | ColumnClass::Allowed => Familiarity::Known,

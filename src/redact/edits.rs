@@ -129,6 +129,16 @@ impl Edits {
             return;
         };
         self.escape(first, quoting);
+        if let [only] = &mut self.list[first..]
+            && (only.start, only.end) == (cell.start, cell.end)
+        {
+            let (text, start) = (only.text.0..only.text.1, self.texts.len());
+            self.texts.push(quote);
+            self.texts.extend_from_within(text);
+            self.texts.push(quote);
+            only.text = (start, self.texts.len());
+            return;
+        }
         let edits = self.list.split_off(first);
         self.push(cell.start..cell.start, &[quote]);
         let mut kept_from = cell.start;

@@ -36,18 +36,23 @@ impl Pass<'_, '_> {
             pieces,
         }: Queued,
     ) {
+        match pieces {
+            Some(pieces) => self.apply_to_pieces(column, verdict, &pieces),
+            None => self.apply_to_cell(column, verdict, &cell),
+        }
+    }
+
+    #[inline(always)]
+    pub fn apply_to_cell(&mut self, column: Column, verdict: Verdict, cell: &Cell) {
         if self.run.explaining {
             self.run.explain(column, verdict);
-        }
-        if let Some(pieces) = pieces {
-            return self.apply_to_pieces(column, verdict, &pieces);
         }
         let first = self.run.edits.list.len();
         match verdict {
             Verdict::Release => return self.run.columns.release(column),
             Verdict::Mask(finding) if cell.footing == Footing::Loose => {
                 let end = cell.start + value_length(finding.kind, cell.of(self.bytes));
-                self.mask_whole(&Cell { end, ..cell }, finding.kind);
+                self.mask_whole(&Cell { end, ..*cell }, finding.kind);
                 if end < cell.end {
                     self.search(
                         self.level.root,
@@ -56,11 +61,11 @@ impl Pass<'_, '_> {
                     );
                 }
             }
-            Verdict::Mask(finding) => self.mask_whole(&cell, finding.kind),
-            _ => self.search(column, verdict, &cell),
+            Verdict::Mask(finding) => self.mask_whole(cell, finding.kind),
+            _ => self.search(column, verdict, cell),
         }
         if self.run.edits.list.len() > first {
-            self.fit(first, &cell, matches!(verdict, Verdict::Mask(_)));
+            self.fit(first, cell, matches!(verdict, Verdict::Mask(_)));
         }
     }
 
@@ -90,7 +95,9 @@ impl Pass<'_, '_> {
         if !whole || !self.run.placeholders.plain {
             edits.escape(first, cell.quoting);
         }
-        edits.quote(first, cell, self.bytes);
+        if cell.quoting.is_unquoted_literal() {
+            edits.quote(first, cell, self.bytes);
+        }
         if let Some(padding) = cell.padding {
             edits.align(first, cell, padding, self.bytes);
         }
@@ -108,7 +115,9 @@ impl Pass<'_, '_> {
         } else {
             self.read_value(column, verdict, cell.of(self.bytes));
         }
-        self.run.edits.relocate(first, |offset| cell.start + offset);
+        if self.run.edits.list.len() > first {
+            self.run.edits.relocate(first, |offset| cell.start + offset);
+        }
     }
 
     /// Adds the edits for a value, sorted, with offsets in it.
@@ -136,6 +145,9 @@ impl Pass<'_, '_> {
 
     /// Each line that a masked span touches gets the placeholder, so no row seems to hold a NULL.
     fn apply_to_pieces(&mut self, column: Column, verdict: Verdict, pieces: &[Piece]) {
+        if self.run.explaining {
+            self.run.explain(column, verdict);
+        }
         let first = self.run.edits.list.len();
         let value = join(self.bytes, pieces);
         match verdict {

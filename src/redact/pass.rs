@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::{Range, RangeInclusive};
 
-use super::columns::{Columns, KeyRule};
+use super::columns::{Columns, KeyRule, Rule};
 use super::echo::Echoes;
 use super::edits::Edits;
 use super::judge::{Record, Urgency, Verdict};
@@ -275,6 +275,16 @@ impl Pass<'_, '_> {
         });
     }
 
+    /// Keeps a column that is not remembered until the next one at its depth.
+    #[cold]
+    fn pass_by(&mut self, column: Column) {
+        let (depth, passing) = (self.level.records.len(), &mut self.level.passing);
+        passing.resize(passing.len().max(depth + 1), None);
+        if let Some(earlier) = passing[depth].replace(column) {
+            self.release(earlier);
+        }
+    }
+
     fn key(&mut self, column: Column, key: Cell) {
         if key.is_empty() || self.role_at(key.start) == Some(Role::Exempt) {
             return;
@@ -323,7 +333,15 @@ impl Sink for Pass<'_, '_> {
                 (*root, Verdict::Document)
             }
         };
-        if !cell.is_empty() {
+        // Only a search for names gains by waiting for the rest of its row.
+        let is_final = match verdict {
+            Verdict::Mask(_) => true,
+            Verdict::Scan => matches!(self.run.columns[column].rule, Rule::Harmless(_)),
+            _ => false,
+        };
+        if !cell.is_empty() && is_final && self.level.queue.is_empty() {
+            self.apply_to_cell(column, verdict, &cell);
+        } else if !cell.is_empty() {
             self.enqueue(cell, column, verdict, None);
         } else if self.run.explaining {
             self.run.explain_empty(column);
@@ -346,7 +364,10 @@ impl Sink for Pass<'_, '_> {
 
     #[inline]
     fn field(&mut self, parent: Column, key: Cell) -> Column {
-        let column = self.named(parent, &key.value(self.bytes));
+        let column = match key.escaped {
+            false => self.named(parent, key.of(self.bytes)),
+            true => self.named(parent, &key.value(self.bytes)),
+        };
         if self.run.columns[column].key_rule != KeyRule::Label {
             self.key(column, key);
         }
@@ -357,12 +378,7 @@ impl Sink for Pass<'_, '_> {
     fn named(&mut self, parent: Column, name: &[u8]) -> Column {
         let (column, remembered) = self.run.columns.child(parent, name);
         if !remembered {
-            let depth = self.level.records.len();
-            let passing = &mut self.level.passing;
-            passing.resize(passing.len().max(depth + 1), None);
-            if let Some(earlier) = passing[depth].replace(column) {
-                self.release(earlier);
-            }
+            self.pass_by(column);
         }
         column
     }

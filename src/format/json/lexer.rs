@@ -94,7 +94,7 @@ impl Lexer<'_> {
         let bytes = self.input.bytes;
         let mut cell = Cell::new(open + 1..open + 1, Quoting::Backslash(quote));
         loop {
-            let Some(skipped) = memchr3(quote, b'\\', b'\n', &bytes[cell.end..]) else {
+            let Some(skipped) = string_stop(quote, &bytes[cell.end..]) else {
                 cell.end = bytes.len();
                 return if self.input.has_ended() {
                     Ok((cell, cell.end))
@@ -141,7 +141,8 @@ impl Lexer<'_> {
     #[inline]
     fn bare(&mut self, start: usize, place: Place) -> Step<Token> {
         let bytes = self.input.bytes;
-        let in_name = |byte: u8| is_word(byte) || matches!(byte, b'.' | b'-' | b'$');
+        let in_name =
+            |byte: u8| byte.is_ascii_digit() || matches!(byte, b'.' | b'-' | b'$') || is_word(byte);
         let (mut end, mut byte) = self.input.skip(start, in_name)?;
         if !matches!(byte, Some(b',' | b'}' | b']' | b'\n'))
             && let Some(token) = self.after_name(start, end, place)?
@@ -198,4 +199,31 @@ impl Lexer<'_> {
             _ => false,
         })
     }
+}
+
+/// The first quote, backslash or newline. Most strings end within a few words, sooner than a call
+/// to `memchr3` would have started.
+#[inline(always)]
+fn string_stop(quote: u8, text: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
+    let mut passed = 0;
+    for word in text
+        .as_chunks()
+        .0
+        .iter()
+        .take(4)
+        .map(|word| u64::from_le_bytes(*word))
+    {
+        // Only bits above the first hit can be set wrongly.
+        let hits = |byte: u8| {
+            let differing = word ^ (ONES * u64::from(byte));
+            differing.wrapping_sub(ONES) & !differing
+        };
+        let found = (hits(quote) | hits(b'\\') | hits(b'\n')) & (ONES << 7);
+        if found != 0 {
+            return Some(passed + found.trailing_zeros() as usize / 8);
+        }
+        passed += 8;
+    }
+    memchr3(quote, b'\\', b'\n', &text[passed..]).map(|at| passed + at)
 }

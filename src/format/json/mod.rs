@@ -145,7 +145,7 @@ impl Json {
         let bytes = input.bytes;
         // An array's role depends on its key, which is looked at only if an array does follow.
         let mut last_key = None;
-        while let Some(frame) = self.frames.last_mut() {
+        while let (depth, Some(frame)) = (self.frames.len(), self.frames.last_mut()) {
             let token = lexer
                 .next(frame.place())
                 .inspect_err(|_| frame.note_key(last_key, bytes))?;
@@ -156,7 +156,7 @@ impl Json {
                             (key.quoting == Quoting::Backslash(b'\''), false);
                     }
                     frame.keyed = Some(sink.field(frame.column, key));
-                    last_key = Some(key);
+                    last_key = Some((key.start, key.end));
                 }
                 Token::Value(mut cell) => {
                     if is_string(cell) {
@@ -168,9 +168,16 @@ impl Json {
                     }
                     let column = frame.value_column(sink);
                     sink.cell(column, cell);
-                    if matches!(frame.shape, Shape::Top) {
-                        *at = lexer.at;
-                        break;
+                    match frame.shape {
+                        Shape::Top => {
+                            *at = lexer.at;
+                            break;
+                        }
+                        // Saves a round for the commonest token.
+                        Shape::Object if bytes.get(lexer.at) == Some(&b',') => {
+                            (frame.keyed, last_key, lexer.at) = (None, None, lexer.at + 1)
+                        }
+                        _ => {}
                     }
                 }
                 Token::Comma => {
@@ -178,6 +185,9 @@ impl Json {
                     if let Shape::Row { position, .. } = &mut frame.shape {
                         *position += 1;
                     }
+                }
+                Token::Open(_) | Token::Call(_) if depth >= MAX_DEPTH => {
+                    return Ok(Progress::TooDeep);
                 }
                 Token::Open(b'{') => self.open_object(sink),
                 Token::Call(name) => {
@@ -190,7 +200,7 @@ impl Json {
                 }
                 Token::Close => {
                     last_key = None;
-                    if self.frames.len() == 2 {
+                    if depth == 2 {
                         self.report_first_object(&bytes[*at..lexer.at], *at, sink);
                     }
                     self.close(sink);
@@ -214,9 +224,7 @@ impl Json {
                     break;
                 }
             }
-            if self.frames.len() > MAX_DEPTH {
-                return Ok(Progress::TooDeep);
-            }
+
             *at = lexer.at;
         }
         while !self.frames.is_empty() {
@@ -246,6 +254,7 @@ impl Json {
     }
 
     /// `inside` starts after the bracket.
+    #[inline(never)]
     fn open_array(
         &mut self,
         input: Input,
@@ -410,8 +419,8 @@ impl Json {
 }
 
 impl Frame {
-    fn note_key(&mut self, key: Option<Cell>, bytes: &[u8]) {
-        if let Some(key) = key.map(|key| key.of(bytes)) {
+    fn note_key(&mut self, key: Option<(usize, usize)>, bytes: &[u8]) {
+        if let Some(key) = key.map(|(start, end)| &bytes[start..end]) {
             self.key_role = KeyRole {
                 header: columnar::may_hold_header(key),
                 rows: columnar::may_hold_rows(key),

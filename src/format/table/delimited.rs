@@ -242,7 +242,9 @@ impl Delimited {
         if !fits && (self.table.is_left_for_width(cells.len(), sink) || is_chatter(line.text)) {
             return true;
         }
-        if !self.table.width_is_known && cells.iter().any(|cell| opens_document(cell, bytes)) {
+        let may_be_log =
+            !self.table.width_is_known && memchr::memchr3(b'{', b'[', b'(', line.text).is_some();
+        if may_be_log && cells.iter().any(|cell| opens_document(cell, bytes)) {
             return true;
         }
         if !cells.iter().all(|cell| is_label(cell.of(bytes))) {

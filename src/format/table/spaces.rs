@@ -97,8 +97,13 @@ pub fn in_columns(line: &[u8], ranges: &[Range<usize>]) -> Vec<Range<usize>> {
 /// the cuts, or `None` if text runs across a boundary.
 pub fn cuts(line: &[u8], spans: &[Range<usize>]) -> Option<Vec<usize>> {
     let attempt = |measure: &Measure| {
-        let offsets = measure.offsets(line);
-        let offset = |column: usize| offsets.get(column).copied().unwrap_or(line.len());
+        let offsets = (!matches!(measure, Measure::Bytes)).then(|| measure.offsets(line));
+        let offset = |column: usize| {
+            offsets
+                .as_ref()
+                .map_or(Some(column), |offsets| offsets.get(column).copied())
+                .map_or(line.len(), |at| at.min(line.len()))
+        };
         let mut total = 0;
         let cut = |pair: &[Range<usize>]| {
             let (cut, score) = best_gap(
@@ -110,7 +115,10 @@ pub fn cuts(line: &[u8], spans: &[Range<usize>]) -> Option<Vec<usize>> {
             total += score;
             Some(cut)
         };
-        let cuts = spans.windows(2).map(cut).collect::<Option<Vec<_>>>()?;
+        let mut cuts = Vec::with_capacity(spans.len());
+        for cut in spans.windows(2).map(cut) {
+            cuts.push(cut?);
+        }
         Some((cuts, total))
     };
     Measure::candidates(line)
