@@ -125,6 +125,15 @@ pub fn content(input: Input, line: Line) -> Step<(Cell, usize)> {
     if is_numbered {
         range.start += digits + 2;
     }
+    // The count that `uniq -c` puts first.
+    if digits > 0
+        && range.start + digits == line.start + 7
+        && line.text.starts_with(b" ")
+        && range.len() > digits + 1
+        && line.text[7] == b' '
+    {
+        range.start += digits + 1;
+    }
     let inside = |after: usize, quoting: Quoting| {
         Cell::quoted(bytes, range.start + 1..range.end - after, quoting)
     };

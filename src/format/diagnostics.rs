@@ -25,6 +25,8 @@ pub enum Form {
     BareCast,
     /// A quoted key or line of input.
     Value,
+    /// A message that a procedure raised.
+    Notice,
     /// An `INSERT` that a log or an error repeats.
     Insert,
 }
@@ -37,7 +39,7 @@ const PHRASES: &[(&str, Form)] = &[
     ("invalid input syntax", Form::Cast), ("invalid input value", Form::Cast), ("invalid value \"", Form::Cast),
     ("value out of range", Form::Cast), ("ERROR:  value \"", Form::Cast), (" literal: \"", Form::Cast),
     ("Token \"", Form::Cast), ("JSON data, line", Form::BareCast), ("CONTEXT:  COPY ", Form::Value),
-    ("parameters: $", Form::Value),
+    ("parameters: $", Form::Value), ("NOTICE:  ", Form::Notice), ("INFO:  ", Form::Notice), ("WARNING:  ", Form::Notice),
     // MySQL
     ("Duplicate entry '", Form::Value), (" value: '", Form::Cast),
     // SQL Server
@@ -111,6 +113,7 @@ pub fn read(
             };
             (enclosed(input, line, open, bytes[open])?, None)
         }
+        Form::Notice => (phrase.end..line.end(), None),
         Form::Insert => return Ok(None),
     };
     sink.text(from..values.start);
@@ -128,6 +131,10 @@ pub fn read(
                 );
             }
         }
+        (Form::Notice, _) => sink.cell(
+            unnamed,
+            Cell::raw(values.clone()).with_footing(Footing::Stray),
+        ),
         (_, Some(names)) => {
             let names: Vec<_> = items(bytes, names)
                 .map(|name| name.of(bytes).to_vec())

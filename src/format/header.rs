@@ -1,10 +1,14 @@
 //! Telling a header from a row, and both from what clients say around their results.
 
-use super::input::{count_leading, is_one_of, is_word, starts_with_ignoring_case};
+use super::input::{
+    Input, Line, Step, count_leading, is_one_of, is_word, starts_with_ignoring_case,
+};
 use super::{Familiarity, Sink};
 
 const LONGEST_LABEL: usize = 96;
 const NULLS: &[&str] = &["null", "none", "nan"];
+/// How many lines are searched for a second field.
+const FIELDS_AHEAD: usize = 3;
 const MOST_WORDS: usize = 6;
 /// What DuckDB prints under its header.
 const TYPES: &[&str] = &[
@@ -23,7 +27,7 @@ pub fn is_label(text: &[u8]) -> bool {
         |first: &u8| is_word(*first) && !first.is_ascii_digit() || b"?#%$*".contains(first);
     text.first().is_some_and(starts_well)
         && text.len() <= LONGEST_LABEL
-        && !text.iter().any(|byte| b"@{}\t".contains(byte))
+        && !text.iter().any(|byte| b"@{}\t=;".contains(byte))
         && text.iter().filter(|&&byte| byte == b'|').count() % 2 == 0
         && text.iter().filter(|&&byte| byte == b' ').count() < MOST_WORDS
         && !is_one_of(text, NULLS)
@@ -48,6 +52,10 @@ pub fn is_identifier(text: &[u8]) -> bool {
 /// Whether the first row of a table names its columns. Taking data for a header would leak it.
 pub fn is_header(names: &[impl AsRef<[u8]>], sink: &mut impl Sink) -> bool {
     let width = names.len();
+    let last_named = names
+        .iter()
+        .rposition(|name| !name.as_ref().is_empty())
+        .map_or(0, |at| at + 1);
     let has_index = names.first().is_some_and(|name| name.as_ref().is_empty());
     let names = || {
         names
@@ -68,7 +76,7 @@ pub fn is_header(names: &[impl AsRef<[u8]>], sink: &mut impl Sink) -> bool {
     let odd_fit = names().next().is_some_and(is_label)
         && names().all(|name| is_label(name) || is_odd_name(name));
     // pandas leaves its index unnamed, and a title that a spreadsheet saved has only empty cells beside it.
-    let is_sparse = label_count < 2 || count * 2 <= width.min(6);
+    let is_sparse = label_count < 2 || count * 2 <= last_named.min(6);
     let lists_types = labels().filter(|name| is_one_of(name, TYPES)).count() * 2 > count.max(2);
     let is_single = count == 1 && width == 1 + usize::from(has_index);
     if is_sparse && !is_single || lists_types || !odd_fit {
@@ -85,14 +93,6 @@ pub fn is_header(names: &[impl AsRef<[u8]>], sink: &mut impl Sink) -> bool {
     if is_single {
         return telling > 0;
     }
-    // `address | Amselgrundstraße 14b` is a field, though both cells have a column's word in them.
-    if let [key, value] = labels().collect::<Vec<_>>()[..]
-        && is_identifier(key)
-        && value.contains(&b' ')
-        && value.iter().any(u8::is_ascii_digit)
-    {
-        return false;
-    }
     let identifiers = labels().filter(|name| is_identifier(name)).count();
     let one_style = identifiers == 0 || identifiers == label_count;
     if label_count < count {
@@ -105,7 +105,55 @@ pub fn is_header(names: &[impl AsRef<[u8]>], sink: &mut impl Sink) -> bool {
 pub fn names_field(key: &[u8], sink: &mut impl Sink) -> bool {
     let may_be_any = sink.expected_widths().iter().all(|&width| width == 0);
     sink.expects_name(key)
-        || may_be_any && is_identifier(key) && sink.familiarity(key) > Familiarity::Strange
+        || may_be_any && is_one_word(key) && sink.familiarity(key) > Familiarity::Strange
+}
+
+pub fn is_one_word(text: &[u8]) -> bool {
+    is_label(text) && text.iter().copied().all(is_word)
+}
+
+/// Whether a line of two cells is a field rather than a header, which `LastName | Okonkwo` alone
+/// does not show: the lines below a field start with names too.
+pub fn lists_fields(input: Input, line: Line, sink: &mut impl Sink) -> Step<bool> {
+    let Some((key, delimiter, value)) = split_field(line.text) else {
+        return Ok(false);
+    };
+    if value.contains(&delimiter) || !names_field(key, sink) || sink.expects_name(value) {
+        return Ok(false);
+    }
+    if sink.expects_name(key) {
+        return Ok(true);
+    }
+    if is_label(value)
+        && sink.familiarity(value) > Familiarity::Strange
+        && !value.iter().any(u8::is_ascii_digit)
+    {
+        return Ok(false);
+    }
+    let mut below = line;
+    for _ in 0..FIELDS_AHEAD {
+        let Some(next) = input.peek(below.next)? else {
+            break;
+        };
+        if split_field(next.text)
+            .is_some_and(|(key, next, _)| next == delimiter && names_field(key, sink))
+        {
+            return Ok(true);
+        }
+        below = next;
+    }
+    Ok(below.start == line.start && !is_identifier(value))
+}
+
+/// A word, the first byte of the delimiter after it, and the rest.
+fn split_field(text: &[u8]) -> Option<(&[u8], u8, &[u8])> {
+    let (key, rest) = text.split_at(count_leading(text, |byte| is_word(byte) && byte != 0xe2));
+    let rest = &rest[count_leading(rest, |byte| byte == b' ')..];
+    let value = match rest {
+        [b'|' | b',' | b';' | b'\t', value @ ..] | [0xe2, 0x94, 0x82, value @ ..] => value,
+        _ => return None,
+    };
+    Some((key, rest[0], value.trim_ascii()))
 }
 
 /// A row count, a command tag, a notice or a heading.
@@ -158,6 +206,7 @@ pub fn is_chatter(line: &[u8]) -> bool {
         "line",
         "statement",
         "query",
+        "dtype",
     ];
     const OPENINGS: &[&str] = &[
         "query ",
@@ -188,7 +237,12 @@ pub fn is_chatter(line: &[u8]) -> bool {
         && rest
             .iter()
             .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || *byte == b' ');
+    let is_status = matches!(rest, [b'=' | b':', status @ ..] if (1..=3).contains(&status.trim_ascii().len()) && status.trim_ascii().iter().all(u8::is_ascii_digit));
+    let ends_series =
+        line.starts_with(b"Name: ") && memchr::memmem::find(line, b", dtype: ").is_some();
     is_tag
+        || is_status
+        || ends_series
         || is_row_count(line)
         || rest.starts_with(b":") && is_one_of(word, NOTICES)
         || line.ends_with(b":")

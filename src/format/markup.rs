@@ -162,7 +162,11 @@ impl Markup {
             Some((_, value)) => {
                 sink.field(parent, Cell::quoted(bytes, value.clone(), Quoting::Markup))
             }
-            None => sink.field(parent, Cell::raw(tag.name.clone())),
+            None => {
+                let local = tag.name.start + memchr(b':', name).map_or(0, |colon| colon + 1);
+                sink.text(tag.name.start..local);
+                sink.field(parent, Cell::raw(local..tag.name.end))
+            }
         };
         // An element's text describes the same thing as its siblings' does, so it has no record yet.
         let has_attributes = tag.attributes.len() > usize::from(label.is_some());

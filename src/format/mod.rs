@@ -17,6 +17,7 @@ mod header;
 mod input;
 mod json;
 mod markup;
+mod php;
 mod reader;
 mod records;
 mod table;

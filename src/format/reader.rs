@@ -5,10 +5,11 @@ use std::ops::Range;
 use super::column::{self, Lines, Taken};
 use super::diagnostics::{self, Form};
 use super::dump::{Dump, Statement};
-use super::header::is_chatter;
+use super::header::{is_chatter, lists_fields};
 use super::input::{Input, Line, Step, Wait, count_leading, is_blank};
 use super::json::{self, Json, Opening, Progress};
 use super::markup::Markup;
+use super::php;
 use super::records::Records;
 use super::table::{self, Delimited, Drawn, Pairs, Table};
 use super::traits::{Traits, is_opener_or_line_end};
@@ -359,7 +360,17 @@ impl Reader {
         sink: &mut impl Sink,
     ) -> Step<Option<usize>> {
         let starts_with_digit = line.text.trim_ascii_start()[0].is_ascii_digit();
-        if starts_with_digit || line.text.len() > LONGEST_HEADER {
+        if line.text.starts_with(b"0  ")
+            && let Some(series) = Drawn::series(input, line, self.root, sink)?
+        {
+            self.close_all(sink);
+            (self.drawn, self.first_row) = (Some(series), true);
+            return Ok(Some(line.start));
+        }
+        if starts_with_digit
+            || line.text.len() > LONGEST_HEADER
+            || traits.has_delimiter() && lists_fields(input, line, sink)?
+        {
             return Ok(None);
         }
         let may_be_drawn =
@@ -368,6 +379,12 @@ impl Reader {
             self.close_all(sink);
             sink.text(line.range());
             self.drawn = Some(drawn);
+            return Ok(Some(line.next));
+        }
+        if may_be_drawn && let Some(delimited) = Delimited::from_words(line, self.root, sink) {
+            self.close_all(sink);
+            sink.text(line.range());
+            self.delimited = Some(delimited);
             return Ok(Some(line.next));
         }
         if traits.has_delimiter()
@@ -384,7 +401,9 @@ impl Reader {
     fn may_be_expected_row(&self, line: Line, traits: Traits, sink: &mut impl Sink) -> bool {
         let key = Records::key(line);
         let is_field = key.is_some_and(|key| {
-            self.records.is_open() || sink.familiarity(key) > Familiarity::Strange
+            sink.expects_name(key)
+                || sink.expected_widths().contains(&0)
+                    && (self.records.is_open() || sink.familiarity(key) > Familiarity::Strange)
         });
         let is_error = traits.has_opener()
             && diagnostics::find(line.text).is_some()
@@ -519,7 +538,11 @@ impl Reader {
             Some(_) => None,
         };
         let end = line.map_or(at, |line| line.end());
-        if end - start > 16 && (may_have_opener || bytes[start].is_ascii_uppercase()) {
+        if end - start > 10
+            && (may_have_opener
+                || bytes[start].is_ascii_uppercase()
+                || bytes[start..].starts_with(b"psql:"))
+        {
             let searched = &bytes[start..(end + 1).min(bytes.len())];
             if let Some((phrase, form)) = diagnostics::find(searched) {
                 let phrase = start + phrase.start..start + phrase.end;
@@ -534,6 +557,14 @@ impl Reader {
             }
         }
         let Some(line) = line else {
+            if php::opens(&bytes[start..=at]) {
+                let members = input.require(at + 1)?;
+                sink.text(start..at);
+                self.mid_line = true;
+                return Ok(
+                    members.map_or(at + 1, |members| php::read(bytes, members, self.root, sink))
+                );
+            }
             sink.text(start..at);
             self.begin_json(found.unwrap_or(Opening::Value), self.root, true, sink);
             return Ok(at);

@@ -149,6 +149,7 @@ impl Records {
                 Separator::SpacedEquals => {
                     is_aligned
                         && !next.is_blank()
+                        && !(telling && next.text.starts_with(b" "))
                         && !b"[#;".contains(&next.text[0])
                         && !next.text.windows(2).any(|pair| pair == b" =")
                 }
@@ -177,12 +178,14 @@ impl Records {
         };
         if cell.quoting == Quoting::Raw && field.separator == Separator::Colon {
             let is_alone = line.start == 0 && line.is_unterminated();
-            let is_nested = is_yaml && in_block && field.key.start > 0;
-            cell.footing = if is_nested {
-                Footing::Firm
-            } else {
-                Footing::Loose
-            };
+            cell.footing = Footing::Loose;
+            if let Some(comment) = value
+                .windows(4)
+                .position(|part| matches!(part, [b' ', b'#', b' ', b'a'..=b'z']))
+                .filter(|_| is_yaml && last.start == line.start)
+            {
+                cell.end = trim(input.bytes, cell.start..cell.start + comment).end;
+            }
             cell.quoting = match value.first() {
                 _ if !is_yaml || is_alone => Quoting::Raw,
                 Some(b'[' | b'{') if !telling => Quoting::Raw,
@@ -208,6 +211,25 @@ impl Records {
                 },
                 sink,
             );
+        } else if let (true, [b'[', items @ .., b']']) = (
+            is_yaml
+                && cell.quoting != Quoting::Raw
+                && !value.iter().any(|byte| b"\"'{".contains(byte)),
+            cell.of(input.bytes),
+        ) && items.contains(&b',')
+        {
+            let mut start = cell.start + 1;
+            for item in items.split(|&byte| byte == b',') {
+                sink.cell(
+                    column,
+                    Cell::new(
+                        trim(input.bytes, start..start + item.len()),
+                        Quoting::Bare(b'"'),
+                    ),
+                );
+                start += item.len() + 1;
+            }
+            sink.text(cell.end..last.end());
         } else {
             sink.cell(column, cell);
             sink.text(trim(

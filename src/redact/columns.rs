@@ -15,6 +15,8 @@ const MOST_COLUMNS: usize = 16_384;
 const MOST_SIBLINGS: usize = 4096;
 const LONGEST_NAME: usize = 256;
 const CONTEXT_DEPTH: usize = 3;
+/// A name in a legacy code page could say anything.
+const UNREADABLE: Finding = Finding::new(Kind::Unlabelled, "column name is not UTF-8");
 
 /// How the cells of a column are treated, from the least suspect to the most.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -264,7 +266,8 @@ impl<'a> Columns<'a> {
         self.detector.find(name, &mut matches);
         if name.is_empty() || !matches.is_empty() {
             node.key_rule = KeyRule::Scan;
-        } else if self[parent].taint != Taint::None
+        } else if (self[parent].taint != Taint::None
+            || self[parent].marks_person && name[0].is_ascii_uppercase())
             && self.familiarity(name) == Familiarity::Strange
             && !self.expects_name(name)
         {
@@ -312,7 +315,12 @@ impl<'a> Columns<'a> {
     /// The column called `name`, of which the SQL says `planned`.
     fn node(&self, parent: Column, name: &str, planned: Option<ColumnClass>) -> Node {
         let above = &self[parent];
-        let class = planned.unwrap_or_else(|| self.class_in_context(parent, name));
+        let unreadable = name
+            .contains(char::REPLACEMENT_CHARACTER)
+            .then_some(ColumnClass::Personal(UNREADABLE));
+        let class = planned
+            .or(unreadable)
+            .unwrap_or_else(|| self.class_in_context(parent, name));
         let pairing = pairing(name);
         let is_key_of_value =
             above.parent.is_some() && above.table != Some(parent) && planned.is_none();
@@ -355,7 +363,8 @@ impl<'a> Columns<'a> {
             None => above.taint,
         };
         Node {
-            is_key: pairing == Pairing::Key && !matches!(rule, Rule::Whole(_)),
+            is_key: pairing == Pairing::Key
+                && (!matches!(rule, Rule::Whole(_)) || name.eq_ignore_ascii_case("name")),
             in_result: above.in_result || planned.is_some(),
             taint,
             ..self.below(parent, name.as_bytes(), rule)
@@ -446,7 +455,8 @@ impl<'a> Columns<'a> {
         let own = alike.next().filter(|_| {
             alike.next().is_none()
                 && !self[table].in_result
-                && self.plan.results().iter().all(|result| width(result) > 0)
+                && (self.unseen.first().is_some_and(|next| has_names(next))
+                    || self.plan.results().iter().all(|result| width(result) > 0))
         });
         if !self[table].in_result {
             let fits = |result: &&PlannedResult| [0, names.len()].contains(&width(result));
@@ -556,6 +566,7 @@ impl<'a> Columns<'a> {
             ColumnClass::Personal(_) | ColumnClass::IfPerson(_) => Familiarity::Telling,
             _ if self.expects_name(name) => Familiarity::Telling,
             ColumnClass::Harmless | ColumnClass::Allowed => Familiarity::Known,
+            _ if str::from_utf8(name).is_err() => Familiarity::Known,
             ColumnClass::Unknown if pairing(&String::from_utf8_lossy(name)) != Pairing::None => {
                 Familiarity::Known
             }

@@ -160,3 +160,39 @@ pub fn is_prose(value: &[u8]) -> bool {
         && words.all(is_plain)
         && guess(value).is_none()
 }
+
+/// What a manual says of a field: `address: A string that holds the address to look up.`
+pub fn is_description(value: &[u8]) -> bool {
+    let words = || {
+        value
+            .split(u8::is_ascii_whitespace)
+            .filter(|word| !word.is_empty())
+    };
+    let is_plain = |word: &&[u8]| {
+        !word[0].is_ascii_uppercase()
+            || word
+                .iter()
+                .take_while(|byte| byte.is_ascii_uppercase())
+                .count()
+                > 1
+    };
+    let has_glue = words().any(|word| [&b"the"[..], b"a", b"an", b"or", b"that"].contains(&word));
+    value.len() > 24
+        && has_glue
+        && words().count() > 4
+        && words().skip(1).filter(|word| !is_plain(word)).count() * 8 < words().count()
+        && value.is_ascii()
+        && !value[0].is_ascii_digit()
+        && guess(value).is_none()
+}
+
+/// Short, with digits, as `12209`, `S-958 22` and `WA1 1DP` are.
+pub fn is_postcode(value: &[u8]) -> bool {
+    let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
+    (4..=10).contains(&value.len())
+        && digits > 1
+        && value
+            .iter()
+            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || b" -".contains(byte))
+        && digits < 8
+}

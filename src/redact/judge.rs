@@ -7,14 +7,17 @@ use std::borrow::Cow;
 
 use super::columns::Rule;
 use super::evidence::{
-    fewest_digits, is_identifier, is_inert, is_number, is_prose, is_small_number, is_text,
-    is_timestamp, is_wordy,
+    fewest_digits, is_description, is_identifier, is_inert, is_number, is_postcode, is_prose,
+    is_small_number, is_text, is_timestamp, is_wordy,
 };
 use super::pass::{Pass, Queued};
 use crate::detect::{ColumnClass, Finding, Kind, guess, reads_as_person};
 use crate::format::{Cell, Column, Extent, Familiarity, Footing, LOOK_AHEAD, Piece};
 
 pub const NOTHING_IN_VALUES: &str = "nothing personal in its first values";
+const POSTCODE: Finding = Finding::new(Kind::Address, "a short code after a column of streets");
+/// A second line, a city and a region may come between.
+const POSTCODE_REACH: usize = 4;
 const LONGEST_KEY: usize = 64;
 /// In a wider row without a header, a word such as `email` is a value and labels nothing.
 const WIDEST_KEY_VALUE_ROW: usize = 6;
@@ -89,6 +92,14 @@ impl Pass<'_, '_> {
             if node.is_key && cell.end - cell.start <= LONGEST_KEY {
                 self.level.keys.extend_from_slice(&cell.value(self.bytes));
                 self.level.keys.push(b'\n');
+                // `{"Name": "family_name"}` under `Users` names a field.
+                let value = cell.of(self.bytes);
+                if matches!(rule, Rule::Whole(_))
+                    && is_identifier(value)
+                    && self.run.columns.familiarity(value) == Familiarity::Telling
+                {
+                    return Verdict::Text;
+                }
             }
         }
         match rule {
@@ -140,7 +151,10 @@ impl Pass<'_, '_> {
                 Some(finding) => self.whole(finding, value),
                 None => self.blind(column, value),
             },
-            Rule::Suspect => self.whole_if(self.looks(value), value),
+            Rule::Suspect => {
+                let looks = self.looks(value);
+                self.whole_if(looks, value)
+            }
             Rule::Unexplained(finding) => {
                 let is_structured = matches!(value[0], b'{' | b'[') && value.contains(&b':');
                 let masked = is_text(value) && !is_structured && !self.run.plan.contains(value);
@@ -160,14 +174,37 @@ impl Pass<'_, '_> {
     }
 
     /// What a value with no label looks like. A document is read rather than guessed at.
-    fn looks(&self, value: &[u8]) -> Option<Finding> {
-        guess(value).filter(|_| !matches!(value, [b'{' | b'[', b'"' | b'\'' | b'{', ..]))
+    fn looks(&mut self, value: &[u8]) -> Option<Finding> {
+        let is_document = matches!(value, [b'{' | b'[', b'"' | b'\'' | b'{', ..]);
+        (!is_document)
+            .then(|| self.run.whole_match(value).or_else(|| guess(value)))
+            .flatten()
+    }
+
+    /// A postcode has no shape of its own, but it stands soon after a street.
+    fn postcode(&self, column: Column, value: &[u8]) -> Option<Finding> {
+        let columns = &self.run.columns;
+        let before = columns[columns[column].table?]
+            .positions
+            .get(..columns[column].position?)?;
+        let is_street = |&earlier: &Column| {
+            columns[earlier].evidence.majority().is_some_and(|finding| {
+                finding.kind == Kind::Address && finding.rule != POSTCODE.rule
+            })
+        };
+        (is_postcode(value) && before.iter().rev().take(POSTCODE_REACH).any(is_street))
+            .then_some(POSTCODE)
     }
 
     /// Where a cell may not belong to its column, values that the column cannot hold are let be.
     fn cannot_be(&mut self, kind: Kind, footing: Footing, value: &[u8]) -> bool {
         if matches!(footing, Footing::Firm | Footing::Loose) {
-            return false;
+            return footing == Footing::Loose
+                && !matches!(
+                    kind,
+                    Kind::Medical | Kind::Health | Kind::Password | Kind::Custom(_)
+                )
+                && is_description(value);
         }
         let is_count = is_number(value) && value.len() < fewest_digits(kind);
         let is_label = is_identifier(value)
@@ -260,7 +297,7 @@ impl Pass<'_, '_> {
             }
             return Verdict::AwaitColumn(false);
         }
-        let looks = self.looks(value);
+        let looks = self.postcode(column, value).or_else(|| self.looks(value));
         let evidence = &mut *self.run.columns[column].evidence;
         if !is_inert(value) || is_timestamp(value) {
             evidence.count(looks);
@@ -303,6 +340,16 @@ impl Pass<'_, '_> {
     /// A failed cast, a duplicate key or a failing row.
     fn quoted(&mut self, footing: Footing, value: &[u8]) -> Option<Finding> {
         let plan = self.run.plan;
+        if footing == Footing::Stray {
+            let is_raised =
+                (plan.contains(b"raise ") || plan.contains(b"RAISE ")) && !plan.contains(value);
+            return plan.mentions().filter(|_| is_raised).map(|_| {
+                Finding::new(
+                    Kind::Unlabelled,
+                    "raised by SQL that names a personal column",
+                )
+            });
+        }
         let found = self.run.whole_match(value);
         // A reader doubts the first field of a row, which is usually its id.
         let is_id = is_small_number(value)
@@ -442,6 +489,14 @@ impl Pass<'_, '_> {
         candidate: bool,
         urgency: Urgency,
     ) -> Option<Verdict> {
+        let node = &self.run.columns[column];
+        let is_weighed = node.rule == Rule::Blind
+            && (!node.evidence.has_seen_enough_values()
+                || node.evidence.has_hits()
+                    && self.run.columns[node.table.unwrap_or(column)].about_people);
+        let looks = is_weighed
+            .then(|| self.postcode(column, value).or_else(|| self.looks(value)))
+            .flatten();
         let columns = &self.run.columns;
         let (node, table) = (
             &columns[column],
@@ -467,11 +522,7 @@ impl Pass<'_, '_> {
             Rule::Blind => {
                 let (verdict, suspicion) = profiled();
                 let in_window = !evidence.has_seen_enough_values();
-                let looks = if in_window || table.about_people && evidence.has_hits() {
-                    self.looks(value)
-                } else {
-                    None
-                };
+
                 if !table.about_people {
                     (verdict, suspicion.or(looks))
                 } else if looks.is_some() || !is_text(value) || matches!(value[0], b'{' | b'[') {

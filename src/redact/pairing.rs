@@ -89,7 +89,21 @@ const VALUE_NAMES: &[&str] = &[
     "entry",
 ];
 /// Keys that only wrap a value: extended JSON, DynamoDB, BigQuery, the RDS Data API.
-const WRAPPERS: &[&str] = &["v", "s", "n", "ss", "l", "m", "_value", "text", "#text"];
+const WRAPPERS: &[&str] = &[
+    "v",
+    "s",
+    "n",
+    "ss",
+    "l",
+    "m",
+    "_value",
+    "text",
+    "#text",
+    "plain_text",
+    "rich_text",
+    "buckets",
+    "key",
+];
 
 pub fn pairing(name: &str) -> Pairing {
     let name = name.to_lowercase();

@@ -391,6 +391,13 @@ impl Sink for Pass<'_, '_> {
     }
 
     fn open_table(&mut self, parent: Column, heading: Heading) -> Column {
+        if matches!(heading, Heading::Names(names) if names.iter().any(|name| str::from_utf8(name).is_err()))
+        {
+            self.run.summary.warn(
+                "columns whose names are not UTF-8 were masked whole; convert the file with iconv"
+                    .to_owned(),
+            );
+        }
         self.run.columns.open_table(parent, heading)
     }
 

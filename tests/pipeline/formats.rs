@@ -469,3 +469,95 @@ fn text_that_only_resembles_a_format_is_unchanged() {
         r#"{"required":["email","status"],"properties":{"email":{"type":"string"}}}"#,
     ]);
 }
+
+#[test]
+fn fields_are_told_from_headers_in_any_spelling() {
+    check(&[
+        (
+            "LastName  | Okonkwo\nFirstName | Thandiwe\n",
+            "LastName  | [PII:name]\nFirstName | [PII:name]\n",
+        ),
+        (
+            "LastName|Okonkwo\nReportsTo|2\nCity|Lyon\nFirstName|Thandiwe\n",
+            "LastName|[PII:name]\nReportsTo|2\nCity|Lyon\nFirstName|[PII:name]\n",
+        ),
+        ("Surname,Qx\nOkonkwo,a\n", "Surname,Qx\n[PII:name],a\n"),
+        (
+            "id,surname,,\n1,Okonkwo,,\n",
+            "id,surname,,\n1,[PII:name],,\n",
+        ),
+        (
+            "id last_name dob\n1 Okonkwo 1980-01-02\n",
+            "id last_name dob\n1 [PII:name] [PII:dob]\n",
+        ),
+        (
+            "Details\t\tValues\nid\tsurname\ttotal\n1\tOkonkwo\t5\n",
+            "Details\t\tValues\nid\tsurname\ttotal\n1\t[PII:name]\t5\n",
+        ),
+        (
+            "0    Okonkwo\n1    Vrbata\nName: surname, dtype: str\n",
+            "0    [PII:name]\n1    [PII:name]\nName: surname, dtype: str\n",
+        ),
+        (
+            "id,surname,note\n1,Okonkwo,\"open\n2,Vrbata,x\n",
+            "id,surname,note\n1,[PII:name],\"open\n2,[PII:name],x\n",
+        ),
+    ]);
+}
+
+#[test]
+fn other_notations_keep_their_structure() {
+    check(&[
+        (
+            "{ID:1 FirstName:Zdenek Tier:gold}",
+            "{ID:1 FirstName:\"[PII:name]\" Tier:gold}",
+        ),
+        (
+            "id: 1\nphones: [4032623443, 22442222]\ndob: 1980-01-02 # checked\n",
+            "id: 1\nphones: [\"[PII:phone]\", \"[PII:phone]\"]\ndob: \"[PII:dob]\" # checked\n",
+        ),
+        (
+            r#"a:2:{s:7:"surname";s:6:"Vrbata";s:4:"tier";a:1:{i:0;s:4:"gold";}}"#,
+            r#"a:2:{s:7:"surname";s:6:"[PII:name]";s:4:"tier";a:1:{i:0;s:4:"gold";}}"#,
+        ),
+        (
+            "<x:Customer><x:Name>qx</x:Name></x:Customer>",
+            "<x:Customer><x:Name>[PII:name]</x:Name></x:Customer>",
+        ),
+        (
+            r#"[{"Users":[{"Name":"family_name","Value":"qx"}]}]"#,
+            r#"[{"Users":[{"Name":"family_name","Value":"[PII:name]"}]}]"#,
+        ),
+        (
+            r#"[{"surname":{"buckets":[{"key":"qx","doc_count":3}],"Okonkwo":3}}]"#,
+            r#"[{"surname":{"buckets":[{"key":"[PII:name]","doc_count":3}],"[PII:name]":3}}]"#,
+        ),
+    ]);
+    unchanged(&[
+        "SELECT id, email, last_name, phone\nFROM users u, orders o, items i, x\nWHERE a = 1\n",
+        "    address: A string or integer that holds the IP address.\n",
+    ]);
+}
+
+#[test]
+fn a_personal_column_is_masked_behind_any_prefix() {
+    check_with(
+        Some("SELECT surname FROM staff"),
+        &[
+            ("Result: qx\nuser: qy\n", "[PII:name]\n[PII:name]\n"),
+            ("      3 qx\nexit=0\n", "      3 [PII:name]\nexit=0\n"),
+        ],
+    );
+    check_with(
+        Some("DO $$ BEGIN RAISE NOTICE '%', (SELECT surname FROM staff); END $$"),
+        &[("NOTICE:  qx Vrbata\n", "NOTICE:  [PII:value]\n")],
+    );
+}
+
+#[test]
+fn rows_about_people_lose_their_postcodes_too() {
+    check(&[(
+        "7|12 Quillon Road|12209|a@example.com|active\n",
+        "7|[PII:address]|[PII:address]|[PII:email]|active\n",
+    )]);
+}

@@ -186,6 +186,17 @@ fn invalid_utf8_and_odd_utf16_stay() {
 }
 
 #[test]
+fn columns_named_in_a_legacy_code_page_are_masked_with_a_warning() {
+    let (output, summary) = stream(
+        &Policy::default(),
+        None,
+        &b"id;Pr\xe9nom;total\n1;Zdenek;5\n"[..],
+    );
+    assert_eq!(output, b"id;Pr\xe9nom;total\n1;[PII:value];5\n");
+    assert!(summary.warnings[0].contains("not UTF-8"));
+}
+
+#[test]
 fn a_custom_template_is_escaped_for_each_format() {
     let policy =
         Policy::from_yaml("pii:\n  include_summary: false\n  redaction: '<\"{type}\",>'").unwrap();

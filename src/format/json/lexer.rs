@@ -155,6 +155,8 @@ impl Lexer<'_> {
                 None | Some(b'\n' | b'\r') => break,
                 Some(b',' | b'}' | b']' | b')') if depth == 0 => break,
                 Some(b'}' | b']' | b')') => depth -= 1,
+                // Go sets members apart with a space.
+                Some(b' ') if depth == 0 && self.starts_member(end + 1)? => break,
                 Some(b'(' | b'[' | b'{') => depth += 1,
                 Some(quote @ (b'"' | b'\'')) if depth > 0 || end == start + 1 => {
                     end = self.string_at(end, quote)?.1 - 1;
@@ -189,6 +191,16 @@ impl Lexer<'_> {
         };
         self.at = after;
         Ok(Some(token))
+    }
+
+    fn starts_member(&self, at: usize) -> Step<bool> {
+        let (end, byte) = self
+            .input
+            .skip(at, |byte| byte.is_ascii_alphanumeric() || byte == b'_')?;
+        Ok(byte == Some(b':')
+            && end > at
+            && self.input.bytes[at].is_ascii_alphabetic()
+            && !matches!(self.input.byte(end + 1)?, Some(b' ' | b'/')))
     }
 
     fn holds_structure(&self, arguments: usize) -> Step<bool> {

@@ -173,6 +173,9 @@ impl Json {
                             *at = lexer.at;
                             break;
                         }
+                        Shape::Object if !is_string(cell) && bytes.get(lexer.at) == Some(&b' ') => {
+                            frame.keyed = None
+                        }
                         // Saves a round for the commonest token.
                         Shape::Object if bytes.get(lexer.at) == Some(&b',') => {
                             (frame.keyed, last_key, lexer.at) = (None, None, lexer.at + 1)

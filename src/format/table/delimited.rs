@@ -25,6 +25,8 @@ pub struct Delimited {
     pub follows_row: bool,
     /// The last row had a number, which no header has. `None` before the first row.
     had_number: Option<bool>,
+    /// The header has gaps, so it may only group the columns of a header below it.
+    heads_groups: bool,
     cells: Vec<Cell>,
 }
 
@@ -37,6 +39,7 @@ impl Delimited {
             is_copy: false,
             follows_row: true,
             had_number: None,
+            heads_groups: false,
             cells: Vec::new(),
         }
     }
@@ -81,9 +84,16 @@ impl Delimited {
                 .skip(1)
                 .all(|field| field.starts_with(b" "));
             let could_be_prose = spaced && !matches!(dialect.delimiter, b'|' | b'\t');
-            if cells.len() < 2
-                || could_be_prose && !cells.iter().all(|cell| is_label(cell.of(input.bytes)))
-            {
+            let count = |test: fn(&[u8]) -> bool| {
+                cells
+                    .iter()
+                    .filter(|cell| test(cell.of(input.bytes)))
+                    .count()
+            };
+            // `SELECT id, email` and `import a, b` mix a phrase with names.
+            let is_uniform =
+                count(is_label) == cells.len() && [0, cells.len()].contains(&count(is_identifier));
+            if cells.len() < 2 || could_be_prose && !is_uniform {
                 continue;
             }
             let names = names(input.bytes, &cells);
@@ -111,9 +121,42 @@ impl Delimited {
             }
             sink.text(line.start..last.end());
             let table = Table::open(root, Heading::Names(&names), sink);
-            return Ok(Some((Self::new(table, dialect, spaced), last.next)));
+            let heads_groups = names[1..].iter().any(Vec::is_empty);
+            return Ok(Some((
+                Self {
+                    heads_groups,
+                    ..Self::new(table, dialect, spaced)
+                },
+                last.next,
+            )));
         }
         Ok(None)
+    }
+
+    /// The table under column names that single spaces set apart.
+    pub fn from_words(line: Line, root: Column, sink: &mut impl Sink) -> Option<Self> {
+        let words = || line.text.split(|&byte| byte == b' ');
+        let is_header = line.text.contains(&b'_')
+            && words().all(is_identifier)
+            && words().count() > 1
+            && words().all(|word| sink.familiarity(word) > Familiarity::Strange);
+        let open = || {
+            Table::open(
+                root,
+                Heading::Names(&words().map(Vec::from).collect::<Vec<_>>()),
+                sink,
+            )
+        };
+        is_header.then(open).map(|table| {
+            Self::new(
+                table,
+                Dialect {
+                    delimiter: b' ',
+                    quote: None,
+                },
+                true,
+            )
+        })
     }
 
     /// The table that `line` is the first row of. With no SQL to go by, it must plainly be one.
@@ -254,7 +297,7 @@ impl Delimited {
         let differs = !fits
             || !self.follows_row
             || self.had_number == Some(true)
-            || !self.table.width_is_known && self.had_number.is_none();
+            || (self.heads_groups || !self.table.width_is_known) && self.had_number.is_none();
         let familiar = |cell: &Cell| sink.familiarity(cell.of(bytes));
         let is_new_header = if differs {
             cells

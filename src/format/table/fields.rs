@@ -95,7 +95,8 @@ impl Dialect {
             else {
                 // Only CSV quotes reliably enough to say that the output was cut inside the field.
                 let was_cut = input.byte(limit)?.is_none()
-                    && (matches!(self.delimiter, b',' | b';') || line.next == bytes.len());
+                    && (matches!(self.delimiter, b',' | b';') && !self.has_row_below(input, line)
+                        || line.next == bytes.len());
                 cell.end = bytes.trim_ascii_end().len().max(cell.start);
                 return Ok(was_cut.then_some((cell, cell.end)));
             };
@@ -106,6 +107,13 @@ impl Dialect {
             cell.escaped = true;
             cell.end += 2;
         }
+    }
+
+    fn has_row_below(self, input: Input, line: Line) -> bool {
+        let delimiters = |line: Line| memchr::memchr_iter(self.delimiter, line.text).count();
+        input
+            .line(line.next)
+            .is_ok_and(|below| delimiters(below) >= delimiters(line))
     }
 
     /// The field at `open`, if it is one JSON value or array literal. A pretty one spans lines.

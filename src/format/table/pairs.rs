@@ -1,7 +1,7 @@
 //! Records printed a field to a row, with a delimiter after the key: `psql -Ax`, `--csv -x`, `-xt`.
 
 use super::fields::Dialect;
-use crate::format::header::{is_chatter, is_identifier, names_field};
+use crate::format::header::{is_chatter, is_identifier, is_one_word, names_field};
 use crate::format::input::{Input, Line, Step, count_leading, is_word, trim};
 use crate::format::{Cell, Column, Extent, Footing, Quoting, Sink};
 
@@ -19,12 +19,7 @@ impl Pairs {
         let (key, rest) = split_key(line.text);
         let is_expected = sink.expects_name(key);
         let is_pair = match *rest.first()? {
-            b' ' => {
-                is_expected
-                    || rest.starts_with(b"  ")
-                        && key.contains(&b'_')
-                        && !rest.trim_ascii().windows(2).any(|gap| gap == b"  ")
-            }
+            b' ' => is_expected || rest.starts_with(b"  ") && key.contains(&b'_'),
             b',' => {
                 rest.starts_with(b",\"") || !rest[1..].contains(&b',') && !rest.starts_with(b", ")
             }
@@ -47,8 +42,10 @@ impl Pairs {
             self.last = None;
             return Ok(Some(line.next));
         }
-        let is_key =
-            rest.first() == Some(&self.delimiter) && (is_identifier(key) || sink.expects_name(key));
+        let is_key = rest.first() == Some(&self.delimiter)
+            && (is_identifier(key)
+                || sink.expects_name(key)
+                || self.delimiter != b' ' && is_one_word(key) && !is_identifier(&self.first_key));
         if !is_key {
             let Some(column) = self.last.filter(|_| !is_chatter(line.text)) else {
                 return Ok(None);

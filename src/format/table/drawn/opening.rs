@@ -2,7 +2,9 @@
 
 use super::layout::{Cut, Layout};
 use super::{Drawn, Rows};
-use crate::format::header::{is_header, is_identifier, is_label, is_row_count, names_field};
+use crate::format::header::{
+    is_header, is_identifier, is_label, is_one_word, is_row_count, lists_fields, names_field,
+};
 use crate::format::input::{Input, Line, Step, count_leading};
 use crate::format::table::bars::Bars;
 use crate::format::table::{Rule, Table, spaces};
@@ -10,6 +12,8 @@ use crate::format::{Column, Extent, Familiarity, Heading, Sink, display_width};
 
 /// How many lines are searched for a rule between the first two rows.
 const TALLEST_ROW: usize = 64;
+/// pandas prints 60 values unless told otherwise.
+const LONGEST_SERIES: usize = 1000;
 
 impl Drawn {
     fn new(layout: Layout, rows: Rows, rule: Option<Rule>) -> Self {
@@ -188,9 +192,10 @@ impl Drawn {
             return Ok(None);
         }
         let familiarities: Vec<_> = names.iter().map(|name| sink.familiarity(name)).collect();
-        let could_be_prose = spaces::chunks(text).len() < 2
-            && (familiarities.contains(&Familiarity::Strange) || !text.contains(&b'_'));
-        if could_be_prose
+        if spaces::chunks(text).len() < 2
+            && !(text.starts_with(b" ")
+                && text.contains(&b'_')
+                && !familiarities.contains(&Familiarity::Strange))
             || !familiarities.contains(&Familiarity::Telling)
             || !is_header(&names, sink)
         {
@@ -211,6 +216,43 @@ impl Drawn {
             root,
             sink,
         )))
+    }
+
+    /// A pandas series, whose name comes after its values.
+    pub fn series(
+        input: Input,
+        line: Line,
+        root: Column,
+        sink: &mut impl Sink,
+    ) -> Step<Option<Self>> {
+        let mut next = line.next;
+        for _ in 0..LONGEST_SERIES {
+            let Some(below) = input.peek(next)? else {
+                break;
+            };
+            if let Some(footer) = below.text.strip_prefix(b"Name: ") {
+                let names = [
+                    b"index".to_vec(),
+                    footer[..count_leading(footer, |byte| byte != b',')].to_vec(),
+                ];
+                return Ok(Some(Self::headed(
+                    Layout::Spaces(Vec::new()),
+                    &names,
+                    None,
+                    root,
+                    sink,
+                )));
+            }
+            if !below
+                .text
+                .first()
+                .is_some_and(|first| first.is_ascii_digit() || b" .".contains(first))
+            {
+                break;
+            }
+            next = below.next;
+        }
+        Ok(None)
     }
 
     /// The table that `line` is a row of, if it has padded bars.
@@ -270,7 +312,7 @@ impl Drawn {
             let (key, rest) = line
                 .text
                 .split_at(count_leading(line.text, |byte| byte != b' '));
-            let Some(bars) = Bars::of(rest).filter(|_| is_identifier(key)) else {
+            let Some(bars) = Bars::of(rest).filter(|_| is_one_word(key)) else {
                 return Ok(None);
             };
             let (layout, mut cut) = (
@@ -283,7 +325,10 @@ impl Drawn {
             layout.cut(line.text, 0, &[], &mut cut);
             let is_pair =
                 cut.segments.len() == 2 && line.text[cut.segments[0].clone()].trim_ascii() == key;
-            if !is_pair || !names_field(key, sink) || is_header(&cut.names(line.text), sink) {
+            if !is_pair
+                || !names_field(key, sink)
+                || is_header(&cut.names(line.text), sink) && !lists_fields(input, line, sink)?
+            {
                 return Ok(None);
             }
             layout
