@@ -3,6 +3,7 @@
 //! Output is the input with spans replaced. Nothing is parsed into a tree and written anew, since
 //! that would lose bytes and cost most of the time.
 
+mod blind;
 mod columns;
 mod echo;
 mod edits;

@@ -14,6 +14,9 @@ const DELIMITERS: &[u8] = b"\t|;,\0\x1f";
 /// Taken for delimiters only where they give the very width that the SQL promises.
 const UNUSUAL_DELIMITERS: &[u8] = b"~^#&!$%*:";
 
+/// So many rows with no header above them may be a title for one below.
+const MOST_TITLE_ROWS: usize = 3;
+
 pub struct Delimited {
     pub table: Table,
     dialect: Dialect,
@@ -23,8 +26,9 @@ pub struct Delimited {
     is_copy: bool,
     /// The last line was a row, or ran on from one.
     pub follows_row: bool,
-    /// The last row had a number, which no header has. `None` before the first row.
-    had_number: Option<bool>,
+    rows: usize,
+    /// The last row had a number, which no header has.
+    had_number: bool,
     /// The header has gaps, so it may only group the columns of a header below it.
     heads_groups: bool,
     cells: Vec<Cell>,
@@ -38,7 +42,8 @@ impl Delimited {
             spaced,
             is_copy: false,
             follows_row: true,
-            had_number: None,
+            rows: 0,
+            had_number: false,
             heads_groups: false,
             cells: Vec::new(),
         }
@@ -249,7 +254,7 @@ impl Delimited {
         }
         let starts_with =
             |cell: &Cell, test: fn(&u8) -> bool| cell.of(bytes).first().is_some_and(test);
-        if self.had_number.is_none()
+        if self.rows == 0
             && line
                 .text
                 .iter()
@@ -261,11 +266,11 @@ impl Delimited {
         } else {
             self.table.row(&self.cells, sink);
         }
-        self.had_number = Some(
-            self.cells
-                .iter()
-                .any(|cell| starts_with(cell, u8::is_ascii_digit)),
-        );
+        self.rows += 1;
+        self.had_number = self
+            .cells
+            .iter()
+            .any(|cell| starts_with(cell, u8::is_ascii_digit));
         self.follows_row = true;
         Ok(Some(last.next))
     }
@@ -296,8 +301,9 @@ impl Delimited {
         // Results follow one another with nothing in between, and may be equally wide.
         let differs = !fits
             || !self.follows_row
-            || self.had_number == Some(true)
-            || (self.heads_groups || !self.table.width_is_known) && self.had_number.is_none();
+            || self.had_number
+            || self.heads_groups && self.rows == 0
+            || !self.table.width_is_known && self.rows <= MOST_TITLE_ROWS;
         let familiar = |cell: &Cell| sink.familiarity(cell.of(bytes));
         let is_new_header = if differs {
             cells

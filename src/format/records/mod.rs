@@ -1,12 +1,16 @@
 //! A field on each line: MySQL's `\G`, sqlite's `-line`, YAML, `key: value` and `key=value`.
 
+mod field;
+mod scalar;
+
 use std::ops::Range;
 
 use super::header::{is_identifier, is_row_count};
 use super::input::{Input, Line, Step, count_leading, is_word, trim};
-use super::{Cell, Column, Extent, Familiarity, Footing, LOOK_AHEAD, Piece, Quoting, Rule, Sink};
+use super::{Cell, Column, Extent, Familiarity, Footing, Quoting, Rule, Sink};
+use field::{Field, Separator, indent_of, is_code};
+use scalar::{block_scalar, is_block_indicator, last_line, quoted_scalar, string_quoting};
 
-const LONGEST_KEY: usize = 64;
 const MOST_NESTING: usize = 256;
 
 #[derive(Default)]
@@ -27,23 +31,6 @@ struct Frame {
     is_item: bool,
     /// Its key is one whose value must not be missed.
     telling: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Separator {
-    Colon,
-    /// ` = `
-    SpacedEquals,
-    Equals,
-}
-
-/// The parts of a line, as offsets in it.
-struct Field {
-    dash: Option<usize>,
-    key: Range<usize>,
-    separator: Separator,
-    separator_at: usize,
-    value: Range<usize>,
 }
 
 impl Records {
@@ -147,11 +134,12 @@ impl Records {
         } else {
             let runs_on = |next: Line| match field.separator {
                 Separator::SpacedEquals => {
-                    is_aligned
-                        && !next.is_blank()
-                        && !(telling && next.text.starts_with(b" "))
-                        && !b"[#;".contains(&next.text[0])
-                        && !next.text.windows(2).any(|pair| pair == b" =")
+                    // A section or comment of an INI file, or indented source code.
+                    let is_other = |first: &u8| b"[#;".contains(first) || telling && *first == b' ';
+                    let ends = next.is_blank()
+                        || next.text.first().is_some_and(is_other)
+                        || next.text.windows(2).any(|pair| pair == b" =");
+                    is_aligned && !ends
                 }
                 Separator::Colon if value.is_empty() || !telling && !in_block => false,
                 Separator::Colon => {
@@ -397,191 +385,7 @@ impl Records {
     }
 }
 
-impl Field {
-    fn parse(text: &[u8]) -> Option<Self> {
-        let indent = indent_of(text);
-        let dash = matches!(text[indent..], [b'-' | b'*', b' ', ..]).then_some(indent);
-        let mut start = dash.map_or(indent, |dash| dash + 1 + indent_of(&text[dash + 1..]));
-        if text[start..].starts_with(b"export ") {
-            start += b"export ".len();
-        }
-        if !text.get(start).is_some_and(|&first| {
-            is_word(first) && !first.is_ascii_digit() || first == b'*' || first == b'?'
-        }) {
-            return None;
-        }
-        let window = &text[start..text.len().min(start + LONGEST_KEY)];
-        let at = start + count_leading(window, |byte| is_word(byte) || b" .-/*?".contains(&byte));
-        let (separator, length) = match text[at..] {
-            [b':', b'*', b'*', ..] => (Separator::Colon, 3),
-            [b':'] | [b':', b' ' | b'\t', ..] => (Separator::Colon, 1),
-            [b'=', b'=' | b'>', ..] => return None,
-            [b'=', ..] if text[at - 1] == b' ' => (Separator::SpacedEquals, 1),
-            [b'=', ..] => (Separator::Equals, 1),
-            _ => return None,
-        };
-        // Markdown sets a label in bold.
-        let bold = if text[start..].starts_with(b"**") {
-            2
-        } else {
-            0
-        };
-        let key = trim(
-            text,
-            start + bold
-                ..at - text[start + bold..at]
-                    .iter()
-                    .rev()
-                    .take_while(|&&byte| byte == b'*')
-                    .count(),
-        );
-        let mut value = trim(text, at + length..text.len());
-        // A line that `grep` took from an object.
-        if separator == Separator::Colon && text[value.clone()].ends_with(b",") {
-            value.end -= 1;
-        }
-        let words = text[key.clone()].split(|&byte| byte == b' ').count();
-        let has_more_pairs = separator == Separator::Equals && has_assignment(&text[value.clone()]);
-        let is_field = !key.is_empty()
-            && words <= if separator == Separator::Colon { 4 } else { 1 }
-            && !has_more_pairs;
-        is_field.then_some(Self {
-            dash,
-            key,
-            separator,
-            separator_at: at,
-            value,
-        })
-    }
-}
-
-fn indent_of(text: &[u8]) -> usize {
-    count_leading(text, |byte| byte == b' ' || byte == b'\t')
-}
-
 /// `*** 1. row ***`
 fn is_title(text: &[u8]) -> bool {
     text.starts_with(b"***") && text.windows(8).any(|part| part == b". row **")
-}
-
-/// `a=1 b=2` and `a=1&b=2` are left to the rules for text.
-fn has_assignment(value: &[u8]) -> bool {
-    let is_assignment = |word: &[u8]| word.get(count_leading(word, is_word).max(1)) == Some(&b'=');
-    value
-        .split(|byte| b" &;,".contains(byte))
-        .skip(1)
-        .any(is_assignment)
-}
-
-/// Source code assigns to `email` too.
-fn is_code(value: &[u8]) -> bool {
-    let name = count_leading(value, |byte| {
-        byte.is_ascii_alphanumeric() || b"_.:".contains(&byte)
-    });
-    let is_call = name > 0
-        && value[0].is_ascii_alphabetic()
-        && matches!(value.get(name), Some(b'(' | b'[' | b'<'))
-        && !value[..name].ends_with(b"Date");
-    is_call
-        || matches!(value.last(), Some(b';' | b'{' | b'[' | b'('))
-        || [&b"self."[..], b"this.", b"${", b"{{", b"&"]
-            .iter()
-            .any(|start| value.starts_with(start))
-}
-
-fn is_block_indicator(value: &[u8]) -> bool {
-    matches!(value, [b'|' | b'>'] | [b'|' | b'>', b'-' | b'+'])
-}
-
-fn string_quoting(quote: u8) -> Quoting {
-    if quote == b'"' {
-        Quoting::Backslash(quote)
-    } else {
-        Quoting::Doubled(quote)
-    }
-}
-
-/// The last of the lines that run on from `first`, leaving out blank ones at the end.
-fn last_line<'a>(
-    input: Input<'a>,
-    first: Line<'a>,
-    runs_on: impl Fn(Line) -> bool,
-) -> Step<Line<'a>> {
-    let (mut last, mut at) = (first, first.next);
-    while let Some(line) = input
-        .peek(at)?
-        .filter(|&line| runs_on(line) && line.start < first.next + LOOK_AHEAD)
-    {
-        at = line.next;
-        if !line.is_blank() {
-            last = line;
-        }
-    }
-    Ok(last)
-}
-
-fn block_scalar<'a>(
-    input: Input<'a>,
-    first: Line<'a>,
-    indent: usize,
-    pieces: &mut Vec<Piece>,
-) -> Step<Line<'a>> {
-    let last = last_line(input, first, |line| {
-        line.is_blank() || indent_of(line.text) > indent
-    })?;
-    let (mut at, mut margin) = (first.next, usize::MAX);
-    while at < last.next {
-        let line = input.line(at)?;
-        if !line.is_blank() {
-            margin = margin.min(indent_of(line.text));
-            pieces.push(Piece {
-                cell: Cell::raw(line.start + margin..line.end()),
-                wraps: false,
-            });
-        }
-        at = line.next;
-    }
-    Ok(last)
-}
-
-/// The field's value if quotes enclose it, and the line that they close on.
-fn quoted_scalar<'a>(
-    input: Input<'a>,
-    line: Line<'a>,
-    field: &Field,
-) -> Step<Option<(Cell, Line<'a>)>> {
-    let (bytes, open) = (input.bytes, line.start + field.value.start);
-    let [quote @ (b'"' | b'\''), ..] = line.text[field.value.clone()] else {
-        return Ok(None);
-    };
-    let closing = |end: usize| {
-        let mut at = open + 1;
-        while at < end {
-            match bytes[at] {
-                b'\\' if quote == b'"' || bytes[at..end].starts_with(b"\\'") && at + 2 < end => {
-                    at += 2
-                }
-                b'\'' if quote == b'\'' && bytes[at..end].starts_with(b"''") => at += 2,
-                byte if byte == quote => return Some(at),
-                _ => at += 1,
-            }
-        }
-        None
-    };
-    let last = match closing(line.end()) {
-        Some(_) => line,
-        None => last_line(input, line, |next| {
-            next.is_blank() || indent_of(next.text) > field.key.start
-        })?,
-    };
-    let ends_value = |&close: &usize| {
-        matches!(
-            bytes[close + 1..last.end()].trim_ascii(),
-            [] | [b',' | b'#' | b'+', ..]
-        )
-    };
-    let cell = |close: usize| Cell::quoted(bytes, open + 1..close, string_quoting(quote));
-    Ok(closing(last.end())
-        .filter(|&close| close + 1 == last.end() || ends_value(&close))
-        .map(|close| (cell(close), last)))
 }

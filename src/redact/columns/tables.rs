@@ -1,0 +1,157 @@
+//! A table's columns, by its header or by the result that the SQL promises.
+
+use super::{Columns, LONGEST_NAME, Node, Rule, Taint};
+use crate::detect::ColumnClass;
+use crate::format::{Column, Heading};
+use crate::redact::{PlannedColumn, PlannedResult};
+
+impl Columns<'_> {
+    pub fn open_table(&mut self, parent: Column, heading: Heading) -> Column {
+        let node = Node {
+            closed: false,
+            ..self.transparent(parent)
+        };
+        let table = self.add(node);
+        self[table].table = Some(table);
+        let mut columns = match heading {
+            Heading::Names(names) => self.headed_columns(table, names),
+            Heading::Width(width) => (0..width)
+                .map(|position| self.headless_column(table, position, width))
+                .collect(),
+        };
+        let people_table = |name: &String| {
+            matches!(
+                self.detector.column("name", &[name]),
+                ColumnClass::Personal(_)
+            )
+        };
+        let follows_people = matches!(heading, Heading::Width(_)) && self[parent].about_people;
+        self[table].about_people = follows_people
+            || columns.iter().any(|column| column.marks_person)
+            || !self[table].in_result && self.plan.tables().iter().any(people_table);
+        columns.push(self.blind(table));
+        for (position, column) in columns.into_iter().enumerate() {
+            let column = self.add(Node {
+                position: Some(position),
+                in_result: true,
+                ..column
+            });
+            self[table].positions.push(column);
+        }
+        table
+    }
+
+    fn headed_columns(&mut self, table: Column, names: &[Vec<u8>]) -> Vec<Node> {
+        let names: Vec<_> = names
+            .iter()
+            .map(|name| String::from_utf8_lossy(&name[..name.len().min(LONGEST_NAME)]))
+            .collect();
+        let has_names = |result: &PlannedResult| {
+            let same = |(column, name): (&PlannedColumn, &str)| is_called(column, name.as_bytes());
+            result.columns.len() == names.len()
+                && result
+                    .columns
+                    .iter()
+                    .zip(names.iter().map(AsRef::as_ref))
+                    .all(same)
+        };
+        // Two results may share a name, as `products.name` and `customers.name` do.
+        let mut alike = self
+            .plan
+            .results()
+            .iter()
+            .filter(|result| has_names(result));
+        let own = alike.next().filter(|_| {
+            alike.next().is_none()
+                && !self[table].in_result
+                && (self.unseen.first().is_some_and(|next| has_names(next))
+                    || self.plan.results().iter().all(|result| width(result) > 0))
+        });
+        if !self[table].in_result {
+            let fits = |result: &&PlannedResult| [0, names.len()].contains(&width(result));
+            let seen = self
+                .unseen
+                .iter()
+                .position(|result| has_names(result))
+                .or_else(|| self.unseen.iter().position(fits));
+            seen.inspect(|&index| self.mark_seen(index));
+        }
+        let column = |(position, name): (usize, &str)| {
+            let mut node = match own.map(|result| &result.columns[position]) {
+                Some(PlannedColumn::Known { class, .. }) => self.node(table, name, Some(*class)),
+                _ => self.classify(table, name, position, Some(names.len())),
+            };
+            if name.is_empty() && node.rule == Rule::Profile {
+                node.rule = Rule::Blind;
+            }
+            node
+        };
+        names
+            .iter()
+            .map(AsRef::as_ref)
+            .enumerate()
+            .map(column)
+            .collect()
+    }
+
+    /// Where one result ends and the next begins cannot be seen, so the most suspect reading wins.
+    fn headless_column(&self, table: Column, position: usize, width: usize) -> Node {
+        let results = if self[table].in_result {
+            &[]
+        } else {
+            self.plan.results()
+        };
+        let readings = results
+            .iter()
+            .filter_map(|result| planned_at(result, position, width))
+            .map(|column| match column {
+                PlannedColumn::Known { name, class } => self.node(table, name, Some(*class)),
+                PlannedColumn::Star => self.blind(table),
+            });
+        readings
+            .max_by_key(|node| node.rule.rank())
+            .unwrap_or_else(|| self.blind(table))
+    }
+
+    fn blind(&self, table: Column) -> Node {
+        let rule = match (self[table].rule, self.plan.unexplained()) {
+            (rule @ Rule::Whole(_), _) if self[table].taint != Taint::Perhaps => rule,
+            (_, Some(finding)) => Rule::Unexplained(finding),
+            _ if self[table].taint == Taint::Perhaps => Rule::Suspect,
+            _ => Rule::Blind,
+        };
+        self.below(table, b"", rule)
+    }
+}
+
+pub fn is_called(column: &PlannedColumn, wanted: &[u8]) -> bool {
+    matches!(column, PlannedColumn::Known { name, .. } if name.as_bytes().eq_ignore_ascii_case(wanted))
+}
+
+fn is_star(column: &PlannedColumn) -> bool {
+    matches!(column, PlannedColumn::Star)
+}
+
+/// The number of a result's columns, or 0 if `*` leaves it open.
+pub fn width(result: &PlannedResult) -> usize {
+    if result.columns.iter().any(is_star) {
+        0
+    } else {
+        result.columns.len()
+    }
+}
+
+/// The column that `result` has at `position`, if its rows can be `row_width` wide.
+fn planned_at(result: &PlannedResult, position: usize, row_width: usize) -> Option<&PlannedColumn> {
+    let columns = &result.columns;
+    let Some(first_star) = columns.iter().position(is_star) else {
+        return columns.get(position).filter(|_| columns.len() == row_width);
+    };
+    let after_stars = columns.iter().rev().position(is_star)?;
+    let from_end = row_width - position;
+    (columns.len() <= row_width).then(|| match position {
+        _ if position < first_star => &columns[position],
+        _ if from_end <= after_stars => &columns[columns.len() - from_end],
+        _ => &columns[first_star],
+    })
+}
