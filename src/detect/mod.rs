@@ -128,9 +128,20 @@ impl Detector {
 
     /// Classifies a header or key. `context` holds the enclosing keys or the table, nearest first.
     pub fn column(&self, name: &str, context: &[&str]) -> ColumnClass {
-        self.custom
-            .column(name, context)
-            .unwrap_or_else(|| column::classify(name, context))
+        match (
+            self.custom.column(name, context),
+            column::classify(name, context),
+        ) {
+            // A known kind also marks its row as a person's and is followed into text, so it must stay.
+            (
+                Some(ColumnClass::Personal(denied)),
+                ColumnClass::Personal(known) | ColumnClass::IfPerson(known),
+            ) if !known.is_tentative() => ColumnClass::Personal(Finding {
+                kind: known.kind,
+                ..denied
+            }),
+            (listed, built_in) => listed.unwrap_or(built_in),
+        }
     }
 
     /// Appends the personal spans of `text`, sorted and disjoint.

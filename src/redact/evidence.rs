@@ -35,6 +35,11 @@ impl Evidence {
         self.hits * 3 >= self.values && (self.hits > 1 || self.values == 2)
     }
 
+    /// Of songs and products, a few are called as people are.
+    pub fn names_things(&self) -> bool {
+        self.has_seen_enough_names() && self.hits <= 1
+    }
+
     pub fn has_hits(&self) -> bool {
         self.hits > 0
     }
@@ -189,10 +194,11 @@ pub fn is_description(value: &[u8]) -> bool {
 /// Short, with digits, as `12209`, `S-958 22` and `WA1 1DP` are.
 pub fn is_postcode(value: &[u8]) -> bool {
     let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
-    (4..=10).contains(&value.len())
+    (4..=8).contains(&value.len())
         && digits > 1
         && value
             .iter()
             .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || b" -".contains(byte))
+        && (digits < 6 || !value.iter().any(u8::is_ascii_uppercase))
         && digits < 8
 }

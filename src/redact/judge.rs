@@ -22,6 +22,8 @@ pub enum Verdict {
     Mask(Finding),
     /// Read the value again, for structure and for matches.
     Scan,
+    /// The same for the name of a thing, in which only evident matches count.
+    Thing,
     /// Search for matches only.
     Text,
     /// Read the value as a query's output.
@@ -84,7 +86,7 @@ impl Pass<'_, '_> {
         let rule = node.rule;
         if let Some(record) = self.level.records.last_mut() {
             record.personal |= node.marks_person && cell.footing != Footing::Stray;
-            if node.is_key && cell.end - cell.start <= LONGEST_KEY {
+            if node.is_key && may_name_field(cell.of(self.bytes)) {
                 self.level.keys.extend_from_slice(&cell.value(self.bytes));
                 self.level.keys.push(b'\n');
                 // `{"Name": "family_name"}` under `Users` names a field.
@@ -98,7 +100,8 @@ impl Pass<'_, '_> {
             }
         }
         match rule {
-            Rule::Scan(_) | Rule::Harmless(_) => Verdict::Scan,
+            Rule::Scan(_) => Verdict::Scan,
+            Rule::Harmless(_) => Verdict::Thing,
             Rule::Whole(finding)
                 if pieces.is_none() && cell.footing == Footing::Firm && !cell.escaped =>
             {
@@ -127,7 +130,8 @@ impl Pass<'_, '_> {
     fn weigh(&mut self, column: Column, footing: Footing, value: &[u8]) -> Verdict {
         let rule = self.run.columns[column].rule;
         match rule {
-            Rule::Scan(_) | Rule::Harmless(_) => Verdict::Scan,
+            Rule::Scan(_) => Verdict::Scan,
+            Rule::Harmless(_) => Verdict::Thing,
             Rule::Whole(finding) if self.cannot_be(finding.kind, footing, value) => Verdict::Scan,
             Rule::Whole(finding) => self.whole(finding, value),
             Rule::Profile => self.profile(column, value),
@@ -294,6 +298,9 @@ impl Pass<'_, '_> {
             (record.personal, record.holds_person)
         });
         if let Rule::IfPerson(finding) = self.run.columns[column].rule {
+            if !personal && !holds_person && self.run.columns[column].evidence.names_things() {
+                return Verdict::Thing;
+            }
             if personal || reads_as_person(value) {
                 return self.whole(finding, value);
             }
@@ -317,8 +324,8 @@ impl Pass<'_, '_> {
                 self.whole(named_by_row(finding), value)
             }
             ColumnClass::IfPerson(finding) => self.whole_if(guess(value).map(|_| finding), value),
-            ColumnClass::Unknown => self.profile(column, value),
-            _ => Verdict::Scan,
+            ColumnClass::Personal(_) | ColumnClass::Allowed => Verdict::Scan,
+            ColumnClass::Unknown | ColumnClass::Harmless => self.profile(column, value),
         }
     }
 
@@ -472,4 +479,8 @@ fn named_by_row(finding: Finding) -> Finding {
     } else {
         Finding::new(finding.kind, "the field that its row names")
     }
+}
+
+fn may_name_field(value: &[u8]) -> bool {
+    value.len() <= LONGEST_KEY && !value.iter().any(|byte| b"=@&".contains(byte))
 }

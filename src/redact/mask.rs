@@ -124,12 +124,15 @@ impl Pass<'_, '_> {
     #[inline]
     fn read_value(&mut self, column: Column, verdict: Verdict, value: &[u8]) {
         let first = self.run.edits.list.len();
-        let nests =
-            verdict == Verdict::Document || verdict == Verdict::Scan && may_hold_structure(value);
+        let nests = match verdict {
+            Verdict::Document => true,
+            Verdict::Scan | Verdict::Thing => may_hold_structure(value),
+            _ => false,
+        };
         if nests && self.level.depth < DEEPEST_LEVEL {
             self.read_nested(column, verdict == Verdict::Document, value);
         } else {
-            self.run.mask_matches(column, value);
+            self.run.mask_matches(column, verdict, value);
         }
         if self.run.echoes.is_some() {
             self.run.mask_echoes(first, value);
@@ -184,9 +187,17 @@ impl Pass<'_, '_> {
 
 impl Run<'_> {
     #[inline]
-    fn mask_matches(&mut self, column: Column, text: &[u8]) {
+    fn mask_matches(&mut self, column: Column, verdict: Verdict, text: &[u8]) {
         self.matches.clear();
-        let is_harmless = matches!(self.columns[column].rule, Rule::Harmless(_));
+        // Text inside a thing's name comes as that column's too.
+        let is_harmless = verdict == Verdict::Thing
+            || match self.columns[column].rule {
+                Rule::Harmless(_) => true,
+                Rule::IfPerson(_) => {
+                    verdict == Verdict::Text && self.columns[column].evidence.names_things()
+                }
+                _ => false,
+            };
         if is_harmless {
             self.policy.detector.find_evident(text, &mut self.matches);
         } else {
@@ -310,7 +321,10 @@ fn value_length(kind: Kind, text: &[u8]) -> usize {
             .iter()
             .take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'_' || !byte.is_ascii())
             .count();
-        word > 1 && (!is_wordy(kind) || matches!(rest.get(word), Some(b':' | b'=')))
+        word > 1
+            && (!is_wordy(kind)
+                || kind == Kind::Dob && rest[0].is_ascii_lowercase()
+                || matches!(rest.get(word), Some(b':' | b'=')))
     };
     (1..text.len()).find(ends_value).unwrap_or(text.len())
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::{Range, RangeInclusive};
 
-use super::columns::{Columns, KeyRule, Rule};
+use super::columns::{Columns, KeyRule};
 use super::echo::Echoes;
 use super::edits::Edits;
 use super::judge::{Record, Urgency, Verdict};
@@ -334,11 +334,7 @@ impl Sink for Pass<'_, '_> {
             }
         };
         // Only a search for names gains by waiting for the rest of its row.
-        let is_final = match verdict {
-            Verdict::Mask(_) => true,
-            Verdict::Scan => matches!(self.run.columns[column].rule, Rule::Harmless(_)),
-            _ => false,
-        };
+        let is_final = matches!(verdict, Verdict::Mask(_) | Verdict::Thing);
         if !cell.is_empty() && is_final && self.level.queue.is_empty() {
             self.apply_to_cell(column, verdict, &cell);
         } else if !cell.is_empty() {

@@ -561,3 +561,26 @@ fn rows_about_people_lose_their_postcodes_too() {
         "7|[PII:address]|[PII:address]|[PII:email]|active\n",
     )]);
 }
+
+#[test]
+fn sentences_and_search_vectors_are_no_tables_or_objects() {
+    check(&[
+        (
+            "born 1984-03-17, admitted under ticket 3443\nRing us, or not\n",
+            "born [PII:dob], admitted under ticket 3443\nRing us, or not\n",
+        ),
+        (
+            "DOB: 1984-03-17; plan Open\n",
+            "DOB: [PII:dob]; plan Open\n",
+        ),
+    ]);
+    unchanged(&[r#"[{"fulltext":"'birth':18 'famili':4 'surname':1,7"}]"#]);
+}
+
+#[test]
+fn a_column_of_things_keeps_the_one_that_is_called_like_a_person() {
+    let songs: String = (1..=20)
+        .map(|number| format!("{number},Track number {number}\n"))
+        .collect();
+    unchanged(&[&format!("id,name\n{songs}21,Maria Garcia\n")]);
+}

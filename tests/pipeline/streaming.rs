@@ -197,6 +197,14 @@ fn columns_named_in_a_legacy_code_page_are_masked_with_a_warning() {
 }
 
 #[test]
+fn a_denylist_entry_never_masks_less() {
+    let policy = Policy::from_yaml("pii: {column_denylist: [last_name, tier]}").unwrap();
+    let input = br#"[{"last_name":"Xylqor","name":"qx","x":"ask Xylqor","tier":"gold"}]"#;
+    let expected = br#"[{"last_name":"[PII:name]","name":"[PII:name]","x":"ask [PII:name]","tier":"[PII:tier]"}]"#;
+    assert_eq!(stream(&policy, None, &input[..]).0, expected);
+}
+
+#[test]
 fn a_custom_template_is_escaped_for_each_format() {
     let policy =
         Policy::from_yaml("pii:\n  include_summary: false\n  redaction: '<\"{type}\",>'").unwrap();

@@ -41,7 +41,13 @@ pub fn opening(input: Input, at: usize, starts_line: bool) -> Step<Option<Openin
             let is_key_part = |byte: u8| is_word(byte) || b" .-$@#/()?".contains(&byte);
             let (end, byte) = skip_within(input, at + 1, LONGEST_KEY, is_key_part)?;
             if byte == Some(opener) && end > at + 1 {
-                is_member(input, end + 1)?.then_some(Opening::Members)
+                // `'boy':18 'first':1` is a text search vector.
+                let is_lexeme = opener == b'\''
+                    && input.byte(end + 1)? == Some(b':')
+                    && input
+                        .byte(end + 2)?
+                        .is_some_and(|byte| byte.is_ascii_digit());
+                (!is_lexeme && is_member(input, end + 1)?).then_some(Opening::Members)
             } else {
                 value(opener == b'"' && end == at + 1 && holds_escaped_object(input, end)?)
             }

@@ -96,8 +96,12 @@ impl Delimited {
                     .count()
             };
             // `SELECT id, email` and `import a, b` mix a phrase with names.
-            let is_uniform =
-                count(is_label) == cells.len() && [0, cells.len()].contains(&count(is_identifier));
+            let has_value = |text: &[u8]| {
+                text.contains(&b':') || text.iter().filter(|byte| byte.is_ascii_digit()).count() > 2
+            };
+            let is_uniform = count(is_label) == cells.len()
+                && count(has_value) == 0
+                && [0, cells.len()].contains(&count(is_identifier));
             if cells.len() < 2 || could_be_prose && !is_uniform {
                 continue;
             }
