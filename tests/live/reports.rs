@@ -75,11 +75,11 @@ fn reported_failures_do_not_happen() {
         ] {
             assert_eq!(shows(&line, &["101", "103", "dormant"]), 0);
         }
-        // Unquoted, the rows run together on one line.
+        // Unquoted, the rows run together on one line, and harmless values are masked too.
         for options in ["-Atc", "-c", "--csv -c"] {
             shows(
                 &format!("X=$(psql {options} '{sql}'); echo $X"),
-                &["active"],
+                &["[PII:name]"],
             );
         }
     }
