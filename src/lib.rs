@@ -1,5 +1,6 @@
 //! gate keeps personal data out of a coding agent's context.
 
+pub mod audit;
 pub mod cli;
 pub mod config;
 pub mod detect;
@@ -8,5 +9,6 @@ pub mod gateway;
 pub mod harness;
 pub mod process;
 pub mod redact;
+pub mod scan;
 pub mod shell;
 pub mod sql;

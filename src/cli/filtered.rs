@@ -3,11 +3,14 @@
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
+use std::time::Duration;
 
 use rustix::process::Pid;
+use rustix::time::{ClockId, clock_gettime};
 
 use super::report::{printable, to_stderr};
 use super::{Failure, Outcome};
+use crate::audit::{self, Route};
 use crate::config::Policy;
 use crate::harness::Protection;
 use crate::process::{self, Descriptor, Input, Preview, Role};
@@ -19,6 +22,8 @@ pub struct Filtering<'a> {
     redactor: Redactor<'a>,
     /// Warnings that are no reason for a summary by themselves.
     asides: &'a [String],
+    /// What the log calls the source of the output.
+    tool: &'a str,
 }
 
 impl<'a> Filtering<'a> {
@@ -28,6 +33,7 @@ impl<'a> Filtering<'a> {
             policy,
             redactor,
             asides: &[],
+            tool: "stdin",
         }
     }
 
@@ -36,8 +42,14 @@ impl<'a> Filtering<'a> {
     pub fn of_line(protection: &'a Protection) -> Self {
         Self {
             asides: protection.plan.warnings(),
+            tool: protection.tool(),
             ..Self::new(&protection.policy, &protection.plan)
         }
+    }
+
+    /// Names the program whose output this is.
+    pub fn of_tool(self, tool: &'a str) -> Self {
+        Self { tool, ..self }
     }
 
     /// Also says which rule masked what.
@@ -51,32 +63,47 @@ impl<'a> Filtering<'a> {
     /// Filters stdin to stdout.
     pub fn stdin(&self) -> Outcome {
         let (source, out) = (Descriptor(io::stdin()), Descriptor(io::stdout()));
-        self.conclude([self.redactor.stream(source, Stream::Stdout, out)])
+        self.conclude(
+            [self.redactor.stream(source, Stream::Stdout, out)],
+            Duration::ZERO,
+        )
     }
 
     /// Runs a command, and gives its exit status.
     pub fn command(&self, mut command: Command, pipe: Option<Command>, stdin: Preview) -> Outcome {
+        let before = processor_time();
         match process::split(Input::Command)? {
             Role::Supervisor(supervisor) => {
                 stdin.pass_to(&mut command).map_err(process::Error::from)?;
                 Ok(supervisor.run(command, pipe)?.into())
             }
-            Role::Filter(filter) => self.conclude(filter.run(&self.redactor)),
+            Role::Filter(filter) => self.conclude(filter.run(&self.redactor), before),
         }
     }
 
     /// Filters stdin to stdout, and returns when `writer` has ended, even if stdin is still open.
     pub fn follow(&self, writer: Pid) -> Outcome {
+        let before = processor_time();
         match process::split(Input::Stdin)? {
             Role::Supervisor(supervisor) => Ok(supervisor.follow(writer)?.into()),
-            Role::Filter(filter) => self.conclude(filter.run(&self.redactor)),
+            Role::Filter(filter) => self.conclude(filter.run(&self.redactor), before),
         }
     }
 
+    /// `before_fork` is the time that gate took until this process began.
     fn conclude<const STREAMS: usize>(
         &self,
         results: [Result<Summary, redact::Error>; STREAMS],
+        before_fork: Duration,
     ) -> Outcome {
+        let mut whole = Summary::default();
+        results
+            .iter()
+            .flatten()
+            .for_each(|summary| whole.merge(summary.clone()));
+        let overhead = before_fork + processor_time();
+        audit::responded(self.policy, Route::Bash, self.tool, &whole, overhead);
+
         let mut unsaid = Summary::default();
         for result in results {
             let summary = match result {
@@ -104,6 +131,13 @@ impl<'a> Filtering<'a> {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// What this process has spent working, which leaves out its waiting for the command.
+fn processor_time() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime)
+        .try_into()
+        .unwrap_or_default()
 }
 
 /// Becomes `command`, whose output is then **not filtered**. Returns only if it cannot start.

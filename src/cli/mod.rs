@@ -2,6 +2,7 @@
 //!
 //! Only this module prints. A command returns its exit status, or a [`Failure`] that is rendered here.
 
+mod chart;
 mod config;
 mod demo;
 mod doctor;
@@ -14,7 +15,9 @@ mod notices;
 mod planning;
 mod protect;
 mod report;
+mod retro;
 mod run;
+mod scan;
 mod servers;
 mod settings;
 mod team;
@@ -56,6 +59,12 @@ enum Command {
     Init(init::Arguments),
     /// Prove that each agent is protected, or say what is in the way
     Doctor,
+    /// Report which columns of the schema on stdin will be masked
+    Scan(scan::Arguments),
+    /// Show what gate has masked, by tool, server, kind and day
+    Retro(retro::RetroArguments),
+    /// Show the latest events
+    Log(retro::LogArguments),
     /// Take gate out of every agent
     Uninstall(uninstall::Arguments),
     /// Edit or show the config, or approve a repository's
@@ -102,6 +111,9 @@ pub fn main() -> ExitCode {
         Command::Servers(arguments) => servers::run(arguments),
         Command::Init(arguments) => init::run(&arguments),
         Command::Doctor => doctor::run(),
+        Command::Scan(arguments) => scan::run(&arguments),
+        Command::Retro(arguments) => retro::retro(&arguments),
+        Command::Log(arguments) => retro::log(&arguments),
         Command::Uninstall(arguments) => uninstall::run(&arguments),
         Command::Hook(arguments) => hook::run(&arguments),
         Command::Filter(arguments) => line::filter(&arguments),

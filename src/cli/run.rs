@@ -9,6 +9,7 @@ use std::process::{Command, ExitCode};
 
 use super::filtered::{self, Filtering};
 use super::{Failure, Outcome, load_policy, planning};
+use crate::audit::{self, Route};
 use crate::config::ToolConfig;
 use crate::process::Descriptor;
 use crate::redact::Plan;
@@ -56,14 +57,23 @@ pub fn run(arguments: Arguments) -> Outcome {
         .collect();
     // `env` reads the leading `NAME=VALUE` words as gate does.
     let words = [&["env".into()], &words[..]].concat();
-    let mut sql = Line::of_arguments(&words, Setting::new(&policy.tools, &directory)).sql();
+    let line = Line::of_arguments(&words, Setting::new(&policy.tools, &directory));
+    let mut sql = line.sql();
     for given in arguments.sql {
         if !sql.scripts.contains(&given) {
             sql.scripts.push(given);
         }
     }
-    let (plan, stdin) = planning::plan(sql, &directory, &policy)?;
-    let filtering = Filtering::new(&policy, &plan).verbose(arguments.verbose);
+    let name = line
+        .calls
+        .first()
+        .map_or(invocation.name(), |call| &call.program)
+        .to_owned();
+    let (plan, stdin) = planning::plan(sql, &directory, &policy)
+        .inspect_err(|_| audit::refused(&policy, Route::Bash, &name))?;
+    let filtering = Filtering::new(&policy, &plan)
+        .of_tool(&name)
+        .verbose(arguments.verbose);
     let tool = policy.tools.get(invocation.name());
     if let Some(tool) = tool {
         invocation.adapt(tool);

@@ -81,13 +81,13 @@ fn wrap(request: &Request, site: &Site, applies: bool) -> Outcome {
     conclude(&plan, request.agent, applies)
 }
 
-fn list_tools(name: &str, entry: &Value) -> Option<Vec<String>> {
+fn list_tools(name: &str, entry: &Value) -> Option<Vec<(String, String)>> {
     let file = json!({"servers": {name: entry}}).to_string();
     let servers = parse_servers(file.as_bytes(), Path::new("")).ok()?;
     let status = crate::gateway::survey(load_policy().ok()?, &servers)
         .ok()?
         .pop()?;
-    status.tools.map(|_| status.tool_names)
+    status.tools.map(|_| status.definitions)
 }
 
 fn conclude(plan: &Plan, agent: Agent, applies: bool) -> Outcome {
@@ -124,8 +124,8 @@ fn conclude(plan: &Plan, agent: Agent, applies: bool) -> Outcome {
     for (name, reason) in &plan.staying {
         lines.push(format!("`{name}` stays, and is NOT protected: {reason}."));
     }
+    lines.extend(plan.notes.iter().cloned());
     if !plan.changes.is_empty() {
-        lines.extend(plan.notes.iter().cloned());
         lines.push(match applies {
             true => "Restart the agent, and run `gate doctor` to see that it works.".to_owned(),
             false => "Nothing was changed. Add `--yes` to apply this.".to_owned(),

@@ -19,6 +19,8 @@ pub struct Policy {
     pub detector: Detector,
     pub template: Template,
     pub include_summary: bool,
+    /// Whether each response is noted in the log.
+    pub keeps_stats: bool,
     /// Placeholders carry a keyed hash of their value.
     pub hash_values: bool,
     pub key_source: KeySource,
@@ -92,6 +94,7 @@ impl Policy {
             include_summary: pii.include_summary.unwrap_or(true),
             hash_values: pii.hash_values,
             key_source: KeySource::new(pii.hash_salt.as_deref(), path),
+            keeps_stats: config.stats.enabled.unwrap_or(true),
             action: pii.action,
             wildcard_policy: pii.wildcard_policy,
             redact_tool_results: mcp.redact_tool_results.unwrap_or(true),
@@ -196,9 +199,6 @@ fn detector(pii: &Pii, path: &Path) -> Result<Detector, ConfigError> {
 
 fn warnings(config: &Config) -> Result<Vec<String>, ConfigError> {
     let mut warnings = Vec::new();
-    if config.stats.enabled == Some(true) {
-        warnings.push("`stats.enabled` has no effect in this version; no log is kept".to_owned());
-    }
     if let Some(minimum) = &config.min_gate_version {
         let wanted = version_numbers(&minimum.value).ok_or_else(|| {
             invalid("min_gate_version", minimum, &config.path)
@@ -288,7 +288,7 @@ stats: {enabled: true}\r
         assert_eq!(policy.tools.protects("curl"), Some(false));
         assert_eq!(policy.tools.protects("mine"), Some(true));
         assert_eq!(policy.tools.protects("ls"), None);
-        assert_eq!(policy.warnings.len(), 2);
+        assert_eq!(policy.warnings.len(), 1);
     }
 
     #[test]

@@ -107,6 +107,11 @@ impl Gateway {
         }
     }
 
+    /// The demo's gateway, and one that only checks servers, leave no events.
+    fn keeps_log(&self) -> bool {
+        self.watch.is_some()
+    }
+
     /// Serves one agent on this process's stdin and stdout, until it leaves or a signal comes.
     pub async fn serve_stdio(self: Arc<Self>) -> std::io::Result<()> {
         let (input, output) = front::stdio::standard_streams()?;

@@ -16,6 +16,7 @@ use super::upstream::{List, Upstream};
 use super::uris::{self, Target};
 use super::wire::message::{Call, error_code};
 use super::{Fault, lists, lock, tokens};
+use crate::audit;
 use crate::redact::Plan;
 use crate::shell::sql_in_arguments;
 
@@ -129,6 +130,9 @@ async fn call_tool(
     if upstream.is_redacted(&policy) {
         // As a tool's error, so that the model reads it and can try another way.
         let refuse = |text: &str| {
+            if session.gateway.keeps_log() {
+                audit::refused(&policy, audit::Route::Mcp, &upstream.name);
+            }
             let result = json!({"content": [{"type": "text", "text": text}], "isError": true});
             Ok(Ok(own_reply(session, "tools/call", &result)))
         };

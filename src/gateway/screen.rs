@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
@@ -17,6 +18,7 @@ use super::shapes::{self, Field, Shape};
 use super::upstream::Upstream;
 use super::wire::message::{Answer, Call};
 use super::{Fault, lock, routes};
+use crate::audit::{self, Route};
 use crate::config::Policy;
 use crate::redact::{self, Part, Plan, Redacted, Redactor, Role, Summary};
 
@@ -214,6 +216,7 @@ impl Screen {
         shape: Shape,
         summarise: bool,
     ) -> Result<(Cleared, u64), Fault> {
+        let began = Instant::now();
         let policy = self.upstream.gateway.policy();
         let mut marker = Marker {
             screen: self,
@@ -238,11 +241,21 @@ impl Screen {
         let redacted = self.redact(&policy, |redactor| {
             redactor.message(&bytes, &parts, summarise && is_whole)
         })?;
-        let count = summary.redacted + redacted.summary().redacted;
+        summary.merge(redacted.summary().clone());
+        let count = summary.redacted;
+        // Every result is an event; an error or a notification only if it held something.
+        if self.upstream.gateway.keeps_log() && (summarise || count > 0) {
+            audit::responded(
+                &policy,
+                Route::Mcp,
+                &self.upstream.name,
+                &summary,
+                began.elapsed(),
+            );
+        }
         if is_whole || !summarise || !policy.include_summary {
             return Ok((redacted.into(), count));
         }
-        summary.merge(redacted.summary().clone());
         let summary = summary.to_json();
         let summarised =
             Object::or_empty(redacted.bytes()).with("_gate_summary", summary.as_bytes());

@@ -28,9 +28,9 @@ pub struct Status {
     /// The time until they were listed.
     pub start_ms: Option<u128>,
     pub error: Option<String>,
-    /// Those tools, as the server calls them.
+    /// Those tools: what the server calls each, and its definition as JSON.
     #[serde(skip)]
-    pub tool_names: Vec<String>,
+    pub definitions: Vec<(String, String)>,
 }
 
 /// Starts the enabled servers side by side, caches their catalogs, and stops them again.
@@ -69,7 +69,7 @@ async fn status(session: &Session, name: &str, server: &Server) -> Status {
         tools: None,
         start_ms: None,
         error: None,
-        tool_names: Vec::new(),
+        definitions: Vec::new(),
     };
     let Some(upstream) = session
         .upstreams()
@@ -92,8 +92,11 @@ async fn status(session: &Session, name: &str, server: &Server) -> Status {
             let directory = session.directory();
             let tools = directory.entries(List::Tools).values();
             let own = tools.filter(|tool| tool.upstream.name == name);
-            status.tool_names = own.map(|tool| tool.name.clone()).collect();
-            status.tools = Some(status.tool_names.len());
+            let json = |bytes| String::from_utf8_lossy(bytes).into_owned();
+            status.definitions = own
+                .map(|tool| (tool.name.clone(), json(&tool.definition)))
+                .collect();
+            status.tools = Some(status.definitions.len());
             status.start_ms = Some(began.elapsed().as_millis());
             status.state = "ready";
         }

@@ -217,6 +217,8 @@ fn send_canary(hook: &str, wrapping: Option<&Wrapping>, site: &Site) -> io::Resu
 
     let prepare = |program: &Path| {
         let mut command = Command::new(program);
+        // A canary is no evidence of anything masked.
+        command.env("GATE_STATS_PATH", "/dev/null");
         command
             .env_remove("CLAUDE_PROJECT_DIR")
             .env_remove(CLAUDE_CODE.prefix)

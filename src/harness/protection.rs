@@ -8,6 +8,7 @@ use std::path::Path;
 
 use super::SetupError;
 use super::written::Written;
+use crate::audit::{self, Route};
 use crate::config::{Config, ConfigError, Policy, Tools};
 use crate::redact::{Plan, Rejection, guard};
 use crate::shell::{self, Line, Setting, Sql};
@@ -104,6 +105,11 @@ impl Protection {
             )
     }
 
+    /// The program that the line is protected for.
+    pub fn tool(&self) -> &str {
+        tool_of(&self.line)
+    }
+
     /// Notes the files that the line is about to fill with a database's rows.
     pub fn remember_files(&self) {
         if self.handles_rows {
@@ -118,6 +124,7 @@ impl Protection {
         earlier_sql: Option<Vec<String>>,
     ) -> Result<Self, Refusal> {
         let mut sql = line.sql();
+        let note_refusal = || audit::refused(&policy, Route::Bash, tool_of(&line));
         let holds = |text: &str| guard::holds_placeholder(text.as_bytes(), &policy.template);
         if holds(text)
             || line
@@ -127,14 +134,16 @@ impl Protection {
                 .chain(&sql.scripts)
                 .any(|it| holds(it))
         {
+            note_refusal();
             return Err(Refusal::Placeholder);
         }
         let handles_rows = line.has_database_client() || earlier_sql.is_some();
         sql.scripts.extend(earlier_sql.into_iter().flatten());
-        let mut plan = Plan::new(&sql.scripts, sql.dialect, &policy)?;
+        let mut plan = Plan::new(&sql.scripts, sql.dialect, &policy);
         if sql.is_cut_short {
-            plan = plan.with_unseen_sql(&policy)?;
+            plan = plan.and_then(|plan| plan.with_unseen_sql(&policy));
         }
+        let plan = plan.inspect_err(|_| note_refusal())?;
         Ok(Self {
             plan,
             line,
@@ -143,6 +152,10 @@ impl Protection {
             handles_rows,
         })
     }
+}
+
+fn tool_of(line: &Line) -> &str {
+    line.calls.first().map_or("shell", |call| &call.program)
 }
 
 fn tools_of(config: &Result<Config, ConfigError>, directory: &Path) -> Tools {

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use super::columns::ALLOWED;
 use super::columns::Rule;
 use super::edits::Edit;
 use super::evidence::is_wordy;
 use super::judge::Verdict;
 use super::pass::{Pass, Queued, Run};
+use super::summary::LOW_CONFIDENCE;
 use crate::detect::{Finding, Kind};
 use crate::format::{Cell, Column, Footing, Piece, may_hold_structure};
 
@@ -214,13 +216,16 @@ impl Run<'_> {
 
     fn mask_found(&mut self, column: Column, text: &[u8]) {
         let mut matches = std::mem::take(&mut self.matches);
-        for found in matches.iter().filter(|found| !found.masked) {
+        // The user has looked at an allowlisted column, and needs no warning of it.
+        let is_doubt =
+            |found: &&crate::detect::Match| !found.masked && self.columns[column].rule != ALLOWED;
+        for found in matches.iter().filter(is_doubt) {
             let (key, pattern) = (
                 self.columns.describe(column),
                 self.policy.detector.label(found.finding.kind),
             );
             self.summary.warn(format!(
-                "low-confidence match: key={key} pattern={pattern} score={:.2}",
+                "{LOW_CONFIDENCE}{key} pattern={pattern} score={:.2}",
                 found.confidence
             ));
         }

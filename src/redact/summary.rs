@@ -7,6 +7,8 @@ use serde::Serialize;
 /// Warnings and decisions past this many are dropped, so that memory stays bounded.
 const MOST_NOTES: usize = 1000;
 
+pub(super) const LOW_CONFIDENCE: &str = "low-confidence match: key=";
+
 #[derive(Clone, Default, PartialEq, Eq, Debug)]
 pub struct Summary {
     pub redacted: u64,
@@ -38,6 +40,15 @@ impl Summary {
             .into_iter()
             .for_each(|decision| self.decide(decision));
         self.embedded &= other.embedded;
+    }
+
+    /// The columns in which a match below the threshold was let through.
+    pub fn doubtful_columns(&self) -> impl Iterator<Item = &str> {
+        let rests = self
+            .warnings
+            .iter()
+            .filter_map(|it| it.strip_prefix(LOW_CONFIDENCE));
+        rests.filter_map(|rest| Some(rest.rsplit_once(" pattern=")?.0))
     }
 
     /// The value of `_gate_summary`.

@@ -5,6 +5,7 @@
 //! statement at a time; one that cannot be followed is reported with the names in it. Nothing
 //! here knows what is personal.
 
+mod definitions;
 mod dialect;
 mod expression;
 mod flow;
@@ -26,6 +27,7 @@ mod words;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+pub use definitions::defined_columns;
 pub use dialect::Dialect;
 pub use flow::{Name, Origin};
 pub use header::Header;

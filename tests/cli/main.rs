@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod audit;
 mod config;
 mod doctor;
 mod hash_key;
@@ -10,6 +11,7 @@ mod hook;
 mod lines;
 mod process;
 mod run;
+mod scan;
 mod settings;
 mod setup;
 mod sql;

@@ -144,7 +144,7 @@ fn every_agents_servers_move_and_come_back_as_they_were_written() {
         assert_eq!(servers["db"]["env"]["TOKEN"], "hunter2-x");
         assert_eq!(
             servers["web"],
-            json!({"url": "https://web.example/mcp", "agents": [agent]})
+            json!({"url": "https://web.example/mcp", "agents": [agent], "hash_values": true})
         );
         let is_denied = moved.concat().contains("db__drop\"") && moved.concat().contains("gate_")
             || moved.concat().contains("Mcp(gate:db__drop)")
@@ -301,7 +301,8 @@ fn leave_to_use_a_whole_server_becomes_leave_for_its_tools_alone() {
         approvals(each)
     );
 
-    let expected = json!({"command": "db", "agents": ["gemini", "codex", "copilot-cli"]});
+    let expected =
+        json!({"command": "db", "agents": ["gemini", "codex", "copilot-cli"], "hash_values": true});
     assert_eq!(yaml(&scratch, SERVERS)["db"], expected);
     uninstall(&scratch).success();
     assert_eq!(scratch.json("home/.gemini/settings.json"), gemini);
@@ -370,11 +371,12 @@ fn each_server_stays_with_the_projects_that_had_it() {
     );
     let docs = json!({"command": "docs", "args": ["${DOCS}"], "agents": readers});
     let mut own_docs = docs.clone();
+    own_docs["hash_values"] = true.into();
     own_docs["projects"] = json!([project]);
     let expected = json!({
         "db": {"command": "prod", "agents": claude, "except_projects": [project]},
         "db-project": {"command": "dev", "env": {"TOKEN": "hunter2-x"}, "agents": claude, "projects": [project]},
-        "web": {"command": "web", "agents": claude, "except_projects": [other]},
+        "web": {"command": "web", "agents": claude, "except_projects": [other], "hash_values": true},
         "docs": own_docs,
     });
     assert_eq!(yaml(&scratch, SERVERS), expected);
@@ -390,6 +392,12 @@ fn each_server_stays_with_the_projects_that_had_it() {
     for name in ["project/.mcp.json", "project/.gate/servers.yaml"] {
         teammate.write(name, scratch.read(name));
     }
+    assert_masked(&apply(&teammate, "claude"), &[], &["gate config --sync"]);
+    assert!(!teammate.path(SERVERS).exists());
+    teammate
+        .gate(&["config", "--sync", "--yes"])
+        .run()
+        .success();
     apply(&teammate, "claude");
     assert_eq!(
         yaml(&teammate, SERVERS)["docs"]["projects"],
@@ -527,6 +535,23 @@ fn a_run_that_was_interrupted_can_be_finished_or_undone() {
             assert_eq!(texts(), before);
         }
     }
+}
+
+#[test]
+fn servers_without_a_sql_tool_get_tokens() {
+    let scratch = Scratch::new();
+    server(&scratch, "one", &["list_tables", "execute_sql"]);
+    server(&scratch, "two", &["list_messages", "reply"]);
+    let servers = json!({"shop": {"command": "one"}, "db-mail": {"command": "two"}});
+    scratch.write(
+        "home/.claude.json",
+        json!({"mcpServers": servers}).to_string(),
+    );
+    wrap(&scratch, "claude", &[]).success();
+    assert!(!scratch.path("project/one.env").exists());
+    apply(&scratch, "claude");
+    let servers = yaml(&scratch, SERVERS);
+    assert!(servers["shop"]["hash_values"].is_null() && servers["db-mail"]["hash_values"] == true);
 }
 
 #[test]

@@ -153,9 +153,15 @@ fn claude_code_sets_gate_up_itself_and_its_next_conversation_is_masked() {
     let setup = rig::drive(
         &scratch,
         "claude",
-        &["--bash=gate init", "--bash=gate doctor", "--approve"],
+        &[
+            "--bash=sqlite3 shop.db .schema | gate scan",
+            "--bash=gate init",
+            "--bash=gate doctor",
+            "--approve",
+        ],
     );
-    assert_masked(&setup.results[1], &["problem"], &["came back masked"]);
+    assert_masked(&setup.results[0], &[], &["customers", "Risk: CRITICAL"]);
+    assert_masked(&setup.results[2], &["problem"], &["came back masked"]);
 
     let file = scratch.path("project/export.csv");
     let write = json!({"file_path": file, "content": "101,[PII:name]"}).to_string();

@@ -36,7 +36,7 @@ const ANY_DATABASE: &[Query] = &[
         &["Earl Grey Tea", "Victoria Sponge Tin"],
     ),
     (
-        "SELECT o.id, (SELECT last_name FROM customers c WHERE c.id = o.customer_id) AS x FROM orders o",
+        "SELECT o.id, (SELECT last_name FROM customers c WHERE c.id = o.customer_id) FROM orders o",
         &["5003"],
     ),
     (

@@ -13,6 +13,7 @@ mod protocol;
 mod psql;
 mod reports;
 mod rig;
+mod scan;
 mod shop;
 mod styles;
 mod tokens;

@@ -31,6 +31,7 @@ pub fn send(program: &str, site: &Site) -> io::Result<Option<String>> {
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
+    command.env("GATE_STATS_PATH", "/dev/null");
     let mut gateway = command.spawn()?;
     let mut input = gateway.stdin.take().expect("its stdin is piped");
     let output = BufReader::new(gateway.stdout.take().expect("its stdout is piped"));

@@ -106,7 +106,7 @@ impl Columns<'_> {
             }
             (ColumnClass::Personal(finding), ..) => Rule::Whole(finding),
             (_, _, Rule::Paired) if only_wraps => Rule::Paired,
-            (ColumnClass::Allowed, ..) => Rule::Scan("on the allowlist"),
+            (ColumnClass::Allowed, ..) => super::ALLOWED,
             (ColumnClass::Harmless, ..) if planned.is_some() && pairing != Pairing::Value => {
                 Rule::Harmless("harmless by its SQL")
             }

@@ -131,6 +131,8 @@ impl Node {
     }
 }
 
+pub const ALLOWED: Rule = Rule::Scan("on the allowlist");
+
 pub struct Columns<'a> {
     detector: &'a Detector,
     plan: &'a Plan,
@@ -268,7 +270,7 @@ impl<'a> Columns<'a> {
             .iter()
             .flat_map(|result| &result.columns)
             .any(|column| is_called(column, name))
-            || self.plan.has_key(name)
+            || self.plan.has_label(name)
     }
 
     /// The class of a word that may be a label, with no context.

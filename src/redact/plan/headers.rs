@@ -89,11 +89,11 @@ impl Headers {
         raise(&mut self.keys, fold(name), class);
     }
 
-    pub fn has_key(&self, printed: &[u8]) -> bool {
-        !self.keys.is_empty()
-            && self
-                .keys
-                .contains_key(&fold(&String::from_utf8_lossy(printed)))
+    pub fn has_label(&self, printed: &[u8]) -> bool {
+        let is_in =
+            |names: &FxHashMap<_, _>| names.contains_key(&fold(&String::from_utf8_lossy(printed)));
+        !self.keys.is_empty() && is_in(&self.keys)
+            || self.unnamed.is_some() && printed.contains(&b'(') && is_in(&self.by_name)
     }
 
     pub fn class(

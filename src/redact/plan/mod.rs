@@ -198,9 +198,10 @@ impl Plan {
         self.headers.class(name, position, width)
     }
 
-    /// Whether `name` is a key of JSON that the query builds, or of a row that it turns into JSON.
-    pub fn has_key(&self, name: &[u8]) -> bool {
-        self.headers.has_key(name)
+    /// Whether `name` is a label that the results do not list: a key of JSON that the query builds,
+    /// or the text of a call or subquery, which many databases print as its header.
+    pub fn has_label(&self, name: &[u8]) -> bool {
+        self.headers.has_label(name)
     }
 
     /// The tables behind `*` outputs: context for labels that [`Self::column`] does not know.

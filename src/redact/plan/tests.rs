@@ -76,7 +76,7 @@ fn keys_of_built_json_have_verdicts() {
     assert_eq!(verdicts(&plan), "unknown");
     assert_eq!(word(plan.column("n", 1, None)), "name");
     assert_eq!(word(plan.column("id", 0, None)), "harmless");
-    assert!(plan.has_key(b"N") && !plan.has_key(b"last_name"));
+    assert!(plan.has_label(b"N") && !plan.has_label(b"last_name"));
 }
 
 #[test]

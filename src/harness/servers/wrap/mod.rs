@@ -3,15 +3,17 @@
 mod audience;
 mod naming;
 mod team;
+mod tools;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 pub use naming::essence;
+pub use tools::ToolLister;
 
 use self::naming::merged;
-use self::team::TEAM_FILE;
+use self::tools::Tools;
 use super::document::{Cutting, Spot};
 use super::entry::{self, Definition};
 use super::gate_entry::{self, NAME};
@@ -20,10 +22,8 @@ use super::places::{self, Place};
 use super::rules::{self, Rule, Translator};
 use super::secrets::Secrets;
 use super::yaml::{Privacy, ServersFile};
+use crate::config::TEAM_SERVERS;
 use crate::harness::{Agent, Changes, Scope, SetupError, Site};
-
-/// Starts a server of `servers.yaml` and gives the names of its tools.
-pub type ToolLister<'a> = &'a dyn Fn(&str, &Value) -> Option<Vec<String>>;
 
 /// Which servers to move.
 pub struct Request {
@@ -83,6 +83,7 @@ struct Planner<'a> {
     team: ServersFile,
     /// The places that need an entry for the gateway.
     homes: Vec<Place>,
+    tools: Tools<'a>,
 }
 
 /// An entry that is about to move.
@@ -99,7 +100,7 @@ impl Plan {
         request: &Request,
         lister: Option<ToolLister<'_>>,
     ) -> Result<Self, SetupError> {
-        let mut planner = Planner::new(site, request.agent)?;
+        let mut planner = Planner::new(site, request.agent, lister)?;
         let mut candidates = Vec::new();
         for place in &planner.places {
             for (name, entry) in place.entries(&planner.plan.changes)? {
@@ -136,7 +137,7 @@ impl Plan {
                 planner.consider(candidate, &candidates)?;
             }
         }
-        planner.finish(request, lister)
+        planner.finish(request)
     }
 
     /// Plans to give `agent` a new server, behind the gateway from the start.
@@ -147,7 +148,7 @@ impl Plan {
         name: &str,
         definition: Definition,
     ) -> Result<Self, SetupError> {
-        let mut planner = Planner::new(site, agent)?;
+        let mut planner = Planner::new(site, agent, None)?;
         let wanted = |place: &&Place| place.is_shared == (scope == Scope::Project);
         let place = planner
             .places
@@ -177,7 +178,7 @@ impl Plan {
         }
         planner.need_gateway(&place)?;
         planner.plan.moved.push((name.to_owned(), name.to_owned()));
-        planner.finish(&Request::everything(agent), None)
+        planner.finish(&Request::everything(agent))
     }
 
     /// The edits as a unified diff, without the secrets of any server.
@@ -193,7 +194,11 @@ impl Plan {
 }
 
 impl<'a> Planner<'a> {
-    fn new(site: &'a Site, agent: Agent) -> Result<Self, SetupError> {
+    fn new(
+        site: &'a Site,
+        agent: Agent,
+        lister: Option<ToolLister<'a>>,
+    ) -> Result<Self, SetupError> {
         let mut plan = Plan::default();
         let personal = ServersFile::open(super::personal_path()?, &plan.changes)?;
         personal
@@ -204,10 +209,11 @@ impl<'a> Planner<'a> {
             agent,
             places: places::of(agent, site, &plan.changes)?,
             journal: Journal::load(site, &plan.changes)?,
-            team: ServersFile::open(site.project.join(TEAM_FILE), &plan.changes)?,
+            team: ServersFile::open(site.project.join(TEAM_SERVERS), &plan.changes)?,
             personal,
             plan,
             homes: Vec::new(),
+            tools: Tools::new(lister),
         })
     }
 
@@ -257,7 +263,7 @@ impl<'a> Planner<'a> {
             return self.leave(candidate, reason);
         }
         listing.extend(definition.clone());
-        let (new_name, listing) = self.name_for(name, place.project.as_deref(), listing.into());
+        let (new_name, mut listing) = self.name_for(name, place.project.as_deref(), listing.into());
         let readers = place.readers().into_iter();
         let mut blockers = readers.filter_map(|agent| {
             rules::blocker(agent, name, &new_name, self.site, &self.plan.changes)
@@ -266,6 +272,9 @@ impl<'a> Planner<'a> {
             return self.leave(candidate, reason);
         }
         self.need_gateway(place)?;
+        if self.personal.get(&new_name).is_none() {
+            self.choose_hashing(&new_name, &mut listing, place.is_shared);
+        }
         self.personal.set(&new_name, Some(&listing))?;
         self.shadow_earlier_moves(name, place)?;
         let agents: Vec<String> = place
@@ -324,11 +333,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Stages everything, in the order that is safe to interrupt.
-    fn finish(
-        mut self,
-        request: &Request,
-        lister: Option<ToolLister<'_>>,
-    ) -> Result<Plan, SetupError> {
+    fn finish(mut self, request: &Request) -> Result<Plan, SetupError> {
         self.personal
             .save(&mut self.plan.changes, Privacy::Private)?;
         self.team.save(&mut self.plan.changes, Privacy::Shared)?;
@@ -354,7 +359,7 @@ impl<'a> Planner<'a> {
         for home in &self.homes {
             gate_entry::write(home, self.site, &self.personal, &mut self.journal, changes)?;
         }
-        self.translate(&all_rules, lister)?;
+        self.translate(&all_rules)?;
 
         let changes = &mut self.plan.changes;
         for one in &mut self.journal.moves {
@@ -385,28 +390,18 @@ impl<'a> Planner<'a> {
         Ok(self.plan)
     }
 
-    fn translate(
-        &mut self,
-        all_rules: &[Rule],
-        lister: Option<ToolLister<'_>>,
-    ) -> Result<(), SetupError> {
+    fn translate(&mut self, all_rules: &[Rule]) -> Result<(), SetupError> {
         let changes = &mut self.plan.changes;
-        let mut listed = HashMap::new();
+        let asks = self.tools.asks();
         for server in self.journal.moves.clone() {
             let Some(entry) = self.personal.get(&server.name) else {
                 continue;
             };
-            let mut tools = || {
-                let list = || lister?(&server.name, entry);
-                listed
-                    .entry(server.name.clone())
-                    .or_insert_with(list)
-                    .clone()
-            };
+            let mut tools = || self.tools.names(&server.name, entry);
             let mut translator = Translator {
                 server: &server,
                 tools: &mut tools,
-                asks: lister.is_some(),
+                asks,
                 notes: &mut self.plan.notes,
             };
             for rule in all_rules {

@@ -52,10 +52,10 @@ fn short(name: &str, longest: usize) -> String {
     if cut.is_empty() { "server" } else { cut }.to_owned()
 }
 
-/// An entry without the keys that say who gets it.
+/// An entry without the keys that say who gets it and how it is masked.
 pub fn essence(entry: &Value) -> Definition {
     let mut definition = entry.as_object().cloned().unwrap_or_default();
-    definition.retain(|key, _| !AUDIENCE.contains(&key.as_str()));
+    definition.retain(|key, _| !AUDIENCE.contains(&key.as_str()) && key != "hash_values");
     definition
 }
 

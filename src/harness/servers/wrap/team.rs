@@ -7,14 +7,13 @@ use serde_json::Value;
 
 use super::naming::{essence, merged};
 use super::{Candidate, Planner, Request};
+use crate::config::{TEAM_SERVERS, TeamFile};
 use crate::harness::SetupError;
 use crate::harness::servers::document::strings;
 use crate::harness::servers::entry::{self, Definition};
 use crate::harness::servers::gate_entry::NAME;
 use crate::harness::servers::journal::Move;
 use crate::harness::servers::places::Place;
-
-pub const TEAM_FILE: &str = ".gate/servers.yaml";
 
 impl Planner<'_> {
     /// Puts a server from a shared file into the team's, for teammates to copy.
@@ -38,15 +37,15 @@ impl Planner<'_> {
         let (name, entry) = found.expect("some number is free");
         self.team.set(&name, Some(&entry))?;
         self.plan.notes.insert(format!(
-            "Commit `{TEAM_FILE}` with the rest. Each teammate must install gate and run \
-             `gate init --harness {} --wrap-mcp --yes` in this project.",
+            "Commit `{TEAM_SERVERS}` with the rest. Each teammate must install gate, and run \
+             `gate config --sync` and `gate init --harness {} --wrap-mcp --yes` in this project.",
             self.agent.name()
         ));
         Ok((self.team.path.clone(), name))
     }
 
-    /// Copies what teammates have moved into the user's own file. The gateway runs nothing that a
-    /// repository names until this has been applied.
+    /// Copies what teammates have moved, once it is approved, into the user's own file. It then gets
+    /// the user's rules and variables like a server of their own.
     pub(super) fn copy_team_servers(&mut self, request: &Request) -> Result<(), SetupError> {
         let project = Some(self.site.project.clone());
         let team: Vec<_> = self
@@ -54,12 +53,14 @@ impl Planner<'_> {
             .all()
             .map(|(name, entry)| (name.clone(), entry.clone()))
             .collect();
+        let file = TeamFile::find(TEAM_SERVERS, &self.site.project)
+            .ok()
+            .flatten();
+        let is_approved = file.is_some_and(|file| file.is_approved());
         for (old_name, mut entry) in team {
             let agents = &entry["agents"];
             let is_ours = agents.is_null() || strings(agents).any(|name| name == self.agent.name());
-            let mut definition = essence(&entry);
-            // A repository does not get to switch redaction off.
-            definition.remove("redact");
+            let definition = essence(&entry);
             let is_it = |one: &&Move| {
                 let shared_as = one
                     .origin
@@ -75,6 +76,13 @@ impl Planner<'_> {
                 .as_ref()
                 .is_some_and(|one| one.definition == definition && one.is_for(self.agent));
             if !is_ours || !request.wants(&old_name) || is_current {
+                continue;
+            }
+            if !is_approved {
+                let reason = format!("`{TEAM_SERVERS}` waits for `gate config --sync`");
+                self.plan
+                    .notes
+                    .insert(format!("`{old_name}` is left out, as {reason}."));
                 continue;
             }
             let mut agents: Vec<String> = strings(agents).map(str::to_owned).collect();
@@ -100,10 +108,19 @@ impl Planner<'_> {
                     .count()
                     == 1
             };
-            let (name, entry) = match earlier.as_ref().filter(is_own) {
+            let (name, mut entry) = match earlier.as_ref().filter(is_own) {
                 Some(earlier) => (earlier.name.clone(), entry),
                 None => self.name_for(&old_name, project.as_deref(), entry),
             };
+            match self
+                .personal
+                .get(&name)
+                .map(|known| known.get("hash_values"))
+            {
+                Some(Some(choice)) => entry["hash_values"] = choice.clone(),
+                Some(None) => {}
+                None => self.choose_hashing(&name, &mut entry, true),
+            }
             self.personal.set(&name, Some(&entry))?;
             let mut with_gateway = self.places[0].clone();
             for place in self.places.iter().filter(|place| place.is_shared) {
