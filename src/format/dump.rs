@@ -9,6 +9,9 @@ use super::table::Table;
 use super::{Cell, Column, Heading, LOOK_AHEAD, Quoting, Sink};
 
 const MOST_TABLES: usize = 10_000;
+/// After so many lists that never closed, only short ones are read, so that time stays linear.
+const MOST_UNCLOSED_LISTS: usize = 256;
+const SHORT_LIST: usize = 2048;
 /// The most words between a statement's first and its table's name, or that and its values.
 const MOST_WORDS: usize = 8;
 const CONSTRAINTS: &[&str] = &[
@@ -28,6 +31,7 @@ const CONSTRAINTS: &[&str] = &[
 #[derive(Default)]
 pub struct Dump {
     schemas: FxHashMap<Vec<u8>, Vec<Vec<u8>>>,
+    unclosed_lists: usize,
     /// The last `INSERT`, kept because a dump repeats it for each row.
     insert: Option<Insert>,
 }
@@ -85,7 +89,12 @@ impl Dump {
             return Ok(None);
         }
         let name = unquoted(&bytes[name]);
-        let items = words.list()?;
+        let items = words.list(if self.unclosed_lists < MOST_UNCLOSED_LISTS {
+            LOOK_AHEAD / 4
+        } else {
+            SHORT_LIST
+        })?;
+        self.unclosed_lists += usize::from(items.is_none() && is_definition);
         let item_name = |item: &Range<usize>| {
             let item = &bytes[item.clone()];
             let word = Words {
@@ -253,7 +262,7 @@ impl Words<'_> {
         Ok(None)
     }
 
-    fn list(&mut self) -> Step<Option<Vec<Range<usize>>>> {
+    fn list(&mut self, limit: usize) -> Step<Option<Vec<Range<usize>>>> {
         let (open, Some(b'(')) = self
             .input
             .skip(self.at, |byte| byte.is_ascii_whitespace())?
@@ -261,9 +270,7 @@ impl Words<'_> {
             return Ok(None);
         };
         let mut items = Vec::new();
-        let (end, closed) = each_item(self.input, open + 1, false, LOOK_AHEAD / 4, |item| {
-            items.push(item)
-        })?;
+        let (end, closed) = each_item(self.input, open + 1, false, limit, |item| items.push(item))?;
         self.at = if closed { end } else { self.at };
         Ok(closed.then_some(items))
     }

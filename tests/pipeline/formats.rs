@@ -584,3 +584,29 @@ fn a_column_of_things_keeps_the_one_that_is_called_like_a_person() {
         .collect();
     unchanged(&[&format!("id,name\n{songs}21,Maria Garcia\n")]);
 }
+
+/// Users of similar tools reported each of these as leaked or damaged.
+#[test]
+fn reported_failures() {
+    check(&[
+        (
+            r#"{"body":"Callback (415)5550142, passport no. X4820917, IBAN GB82 WEST 1234 5698 7654 32"}"#,
+            r#"{"body":"Callback [PII:phone], passport no. [PII:passport], IBAN [PII:iban]"}"#,
+        ),
+        (
+            r#"{"text":"last_name: Quenneville","structuredContent":{"last_name":"Quenneville"}}"#,
+            r#"{"text":"last_name: [PII:name]","structuredContent":{"last_name":"[PII:name]"}}"#,
+        ),
+    ]);
+    check_with(
+        Some("SELECT address AS status, birth_date AS d FROM customers"),
+        &[(
+            "status,d\nOld Forge,1984-03-17\n",
+            "status,d\n[PII:address],[PII:dob]\n",
+        )],
+    );
+    unchanged(&[
+        r#"{"sent_ms":"1725358500008"}"#,
+        r#"{"id":7301122334455667788,"balance":12345678901234567.89}"#,
+    ]);
+}

@@ -4,6 +4,8 @@ use super::lexer::{Lexer, Place, Token};
 use crate::format::input::{Input, Step, Supply, is_one_of};
 use crate::format::{Cell, LOOK_AHEAD};
 
+/// Looking further in from each level of a deep document would be quadratic.
+const DEEPEST_PROBE: usize = 32;
 const HEADER_KEYS: &[&str] = &[
     "columns",
     "cols",
@@ -78,6 +80,7 @@ impl<'a> Probe<'a> {
         })?;
         match token {
             Token::End => return Ok(None),
+            Token::Open(_) | Token::Call(_) if *depth > DEEPEST_PROBE => return Ok(None),
             Token::Close if *depth == 0 => return Ok(None),
             Token::Close => *depth -= 1,
             Token::Open(_) | Token::Call(_) => *depth += 1,
@@ -127,41 +130,29 @@ pub fn names(input: Input, at: usize) -> Step<Vec<Vec<u8>>> {
     Ok(names)
 }
 
-/// The names of a header that follows the rows, as it does when keys are sorted. `at` is inside
-/// the first row.
-pub fn later_names(input: Input, at: usize) -> Step<Vec<Vec<u8>>> {
+/// The names of a header that follows the rows, as it does when keys are sorted, and how many
+/// bytes were searched. `at` is inside the first row, and `objects` are around its array.
+pub fn later_names(input: Input, at: usize, objects: usize) -> Step<(Vec<Vec<u8>>, usize)> {
     let search = || {
-        // The row, its array, and the object around that one's parent.
-        let (mut probe, mut depth, mut keyed) = (Probe::new(input, at), 3, false);
+        let (mut probe, mut depth, mut keyed) = (Probe::new(input, at), objects + 1, false);
         while let Some(token) = probe.next(&mut depth)? {
             if keyed && matches!(token, Token::Open(b'[')) {
                 let names = names(input, probe.0.at)?;
                 if !names.is_empty() {
-                    return Ok(names);
+                    return Ok((names, 0));
                 }
             }
             keyed = matches!(token, Token::Key(key) if depth <= 3 && may_hold_header(key.of(input.bytes)));
-            if depth == 0
-                || depth == 1 && matches!(token, Token::Close) && !goes_on(input, probe.0.at)?
-            {
-                break;
-            }
         }
-        Ok(Vec::new())
+        Ok((Vec::new(), probe.0.at - at))
     };
     search().or_else(|wait| {
         if input.supply == Supply::Paused {
-            Ok(Vec::new())
+            Ok((Vec::new(), 0))
         } else {
             Err(wait)
         }
     })
-}
-
-/// Whether the container around the position has more to come, or at least a close.
-fn goes_on(input: Input, at: usize) -> Step<bool> {
-    let (_, byte) = input.skip(at, |byte| byte.is_ascii_whitespace())?;
-    Ok(matches!(byte, Some(b',' | b'}' | b']')))
 }
 
 /// The items of the row whose content starts at `at`; `None` stands for a container.

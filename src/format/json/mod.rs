@@ -16,12 +16,16 @@ use lexer::{Lexer, Place, Token};
 pub const MAX_DEPTH: usize = 2048;
 /// A longer array is a list of values, not a row.
 const WIDEST_ROW: usize = 2048;
+/// Long searches for a header after the rows stop at this many bytes, so that time stays linear.
+const MOST_SEARCHED_IN_VAIN: usize = 16 << 20;
+const SHORT_SEARCH: usize = 1024;
 
 #[derive(Default)]
 pub struct Json {
     frames: Vec<Frame>,
     /// The column names last seen, for the positional rows that follow.
     header: Vec<Vec<u8>>,
+    searched_in_vain: usize,
     /// The table of the top-level arrays and tuples, which are rows of one result.
     line_table: Option<Table>,
     /// Single quotes were seen, so a replaced literal gets them too.
@@ -314,8 +318,20 @@ impl Json {
             return Ok(None);
         }
         let holds_rows = self.top().holds_rows;
-        if self.header.len() != row.len() && holds_rows {
-            let later = columnar::later_names(input, inside)?;
+        if self.header.len() != row.len()
+            && holds_rows
+            && self.searched_in_vain < MOST_SEARCHED_IN_VAIN
+        {
+            let objects = self
+                .frames
+                .iter()
+                .rev()
+                .skip(1)
+                .take(2)
+                .take_while(|frame| matches!(frame.shape, Shape::Object))
+                .count();
+            let (later, searched) = columnar::later_names(input, inside, objects)?;
+            self.searched_in_vain += searched.saturating_sub(SHORT_SEARCH);
             if !later.is_empty() {
                 self.header = later;
             }

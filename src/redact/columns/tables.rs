@@ -5,6 +5,9 @@ use crate::detect::ColumnClass;
 use crate::format::{Column, Heading};
 use crate::redact::{PlannedColumn, PlannedResult};
 
+/// Cells past this many share one column, which is judged by its values.
+const WIDEST_TABLE: usize = 1 << 15;
+
 impl Columns<'_> {
     pub fn open_table(&mut self, parent: Column, heading: Heading) -> Column {
         let node = Node {
@@ -14,8 +17,10 @@ impl Columns<'_> {
         let table = self.add(node);
         self[table].table = Some(table);
         let mut columns = match heading {
-            Heading::Names(names) => self.headed_columns(table, names),
-            Heading::Width(width) => (0..width)
+            Heading::Names(names) => {
+                self.headed_columns(table, &names[..names.len().min(WIDEST_TABLE)])
+            }
+            Heading::Width(width) => (0..width.min(WIDEST_TABLE))
                 .map(|position| self.headless_column(table, position, width))
                 .collect(),
         };

@@ -246,7 +246,7 @@ impl Drawn {
             if !below
                 .text
                 .first()
-                .is_some_and(|first| first.is_ascii_digit() || b" .".contains(first))
+                .is_some_and(|first| (b'1'..=b'9').contains(first) || b" .".contains(first))
             {
                 break;
             }
