@@ -33,7 +33,9 @@ pub async fn list(session: &Session, list: List, request: &Request) -> Result<Cl
         )
     };
     let result = if list == List::Resources {
-        let entries = join_all(upstreams.iter().map(resources)).await;
+        // With every catalog in, the order of the file settles who keeps a contested URI.
+        let listing = join_all(upstreams.iter().map(resources));
+        let (entries, _) = tokio::join!(listing, join_all(upstreams.iter().map(settle)));
         session.directory();
         let screened = upstreams.iter().zip(entries).map(|(upstream, entries)| {
             let page = json::object(&[(list.key(), &json::array(entries))]);

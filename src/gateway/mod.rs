@@ -129,6 +129,9 @@ impl Gateway {
             loop {
                 tokio::time::sleep(RELOAD_INTERVAL).await;
                 self.reload();
+                if self.backlog.has_drained() {
+                    crate::process::release_freed_memory();
+                }
             }
         };
         let outcome = tokio::select! {

@@ -121,6 +121,8 @@ pub struct Screen {
     pub plan: Arc<Plan>,
     /// The argument whose completions are asked for.
     pub argument: Option<String>,
+    /// The outcome is for no agent, so its URIs must claim nothing.
+    pub is_trial: bool,
 }
 
 impl Screen {
@@ -129,6 +131,7 @@ impl Screen {
             upstream: upstream.clone(),
             plan: Arc::default(),
             argument: None,
+            is_trial: false,
         }
     }
 
@@ -397,6 +400,7 @@ impl<'a> Marker<'a> {
         let address = host.filter(|rest| rest.contains(&b'@')).unwrap_or_default();
         let is_personal = self.document(&plain)?.is_some() || self.document(address)?.is_some();
         let exposed = match is_personal {
+            _ if self.screen.is_trial => uri.into(),
             true => upstream.agent.uris.hide(&upstream.name, uri).into(),
             false => upstream.agent.uris.expose(&upstream.name, uri),
         };

@@ -1,4 +1,4 @@
-//! `fork`, signal handlers and accounts: the calls for which there is no safe wrapper.
+//! `fork`, signal handlers, accounts and the allocator: the calls for which there is no safe wrapper.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
@@ -114,5 +114,14 @@ pub fn account(name: &str) -> Option<(u32, u32, PathBuf)> {
         let record = libc::getpwnam(name.as_ptr()).as_ref()?;
         let home = OsStr::from_bytes(CStr::from_ptr(record.pw_dir).to_bytes());
         Some((record.pw_uid, record.pw_gid, home.into()))
+    }
+}
+
+/// Gives freed memory back to the system. glibc otherwise keeps what its largest blocks took.
+pub fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and locks each arena as `free` does.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }

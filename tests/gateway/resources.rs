@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::rig::{Agent, Server, response};
+use crate::rig::{Agent, Server, response, until};
 use crate::support::{Scratch, assert_masked};
 
 fn app() -> Server {
@@ -33,7 +33,13 @@ fn read(agent: &mut Agent, uri: &str, server: &mut Server, real: &str) {
 #[test]
 fn complaint_14_clashing_uris_templates_and_links_lead_to_their_own_server() {
     let (scratch, mut first, mut second) = (Scratch::new(), app(), app());
+    // The first in the file keeps a URI, even if it is the last to start.
+    first.behaviour().is_asleep = true;
     let mut agent = Agent::new(&scratch, json!({"a": first.entry(), "b": second.entry()}));
+    until("the second has listed", || {
+        scratch.path("home/.cache/gate").exists()
+    });
+    first.behaviour().is_asleep = false;
     let uris = agent.listed("resources", "uri");
     assert_eq!(uris, ["ui://app/view", "ui://gate--b/app/view"]);
     let tools = agent.request("tools/list", json!({})).json["result"]["tools"].clone();

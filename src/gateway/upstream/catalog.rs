@@ -198,7 +198,8 @@ impl Upstream {
             extra(List::Templates, usize::MAX),
             extra(List::Resources, MOST_CACHED_RESOURCES),
         );
-        let (screen, known) = (Screen::new(self), self.catalog().unwrap_or_default());
+        let (mut screen, known) = (Screen::new(self), self.catalog().unwrap_or_default());
+        screen.is_trial = true;
         let is_harmless = |resources: &Vec<String>| {
             let page = json::object(&[("resources", &json::array(resources))]);
             self.is_redacted(&self.gateway.policy())

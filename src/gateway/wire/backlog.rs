@@ -4,11 +4,11 @@
 //! on this count instead, so a slow agent slows its servers down, as it would without gate.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use tokio::sync::Notify;
 
-const LIMIT: usize = 32 << 20;
+const LIMIT: usize = 16 << 20;
 /// Messages below this size have room of their own, so that large ones do not hold them up.
 const SMALL: usize = 64 << 10;
 
@@ -19,6 +19,7 @@ pub struct Backlog(Arc<Counts>);
 struct Counts {
     small: AtomicUsize,
     large: AtomicUsize,
+    had_large: AtomicBool,
     released: Notify,
 }
 
@@ -28,7 +29,13 @@ pub struct Held(Backlog, usize);
 impl Backlog {
     pub fn hold(&self, bytes: usize) -> Held {
         self.count(bytes).fetch_add(bytes, Ordering::Relaxed);
+        self.0.had_large.fetch_or(bytes >= SMALL, Ordering::Relaxed);
         Held(self.clone(), bytes)
+    }
+
+    /// Whether large messages have come since this was last true, and have all gone.
+    pub fn has_drained(&self) -> bool {
+        self.0.large.load(Ordering::Relaxed) == 0 && self.0.had_large.swap(false, Ordering::Relaxed)
     }
 
     /// Whether a message of this size may be taken on.

@@ -38,6 +38,7 @@ pub struct Lines {
     /// How much of the buffer is known to hold no line break.
     searched: usize,
     outline: Option<Outline>,
+    was_large: bool,
 }
 
 impl Lines {
@@ -53,11 +54,17 @@ impl Lines {
             buffer: BytesMut::new(),
             searched: 0,
             outline: None,
+            was_large: false,
         }
     }
 
     /// The next line without its line end, or `None` at the end. Safe to cancel.
     pub async fn next(&mut self) -> Option<Frame> {
+        // The last line counts toward the backlog only once its call has run.
+        if self.was_large {
+            tokio::task::yield_now().await;
+            self.was_large = false;
+        }
         loop {
             if let Some(found) = memchr::memchr(b'\n', &self.buffer[self.searched..]) {
                 return Some(self.take(self.searched + found + 1));
@@ -79,7 +86,8 @@ impl Lines {
     fn take(&mut self, length: usize) -> Frame {
         let mut line = self.buffer.split_to(length).freeze();
         self.searched = 0;
-        if length > 1 << 20 {
+        self.was_large = length > 1 << 20;
+        if self.was_large {
             // Otherwise an idle connection would keep the room of its largest message.
             self.buffer = BytesMut::from(&self.buffer[..]);
         }
