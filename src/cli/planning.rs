@@ -24,9 +24,5 @@ pub fn plan(mut sql: Sql, directory: &Path, policy: &Policy) -> Result<(Plan, Pr
     if sql.scripts.iter().any(holds_placeholder) {
         return Err(Refusal::Placeholder.into());
     }
-    let plan = Plan::new(&sql.scripts, sql.dialect, policy)?;
-    match sql.is_cut_short {
-        true => Ok((plan.with_unseen_sql(policy)?, preview)),
-        false => Ok((plan, preview)),
-    }
+    Ok((Plan::of_line(&sql, policy)?, preview))
 }

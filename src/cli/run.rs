@@ -13,7 +13,7 @@ use crate::audit::{self, Route};
 use crate::config::ToolConfig;
 use crate::process::Descriptor;
 use crate::redact::Plan;
-use crate::shell::{Line, Setting};
+use crate::shell::{Line, Rows, Setting};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -59,6 +59,10 @@ pub fn run(arguments: Arguments) -> Outcome {
     let words = [&["env".into()], &words[..]].concat();
     let line = Line::of_arguments(&words, Setting::new(&policy.tools, &directory));
     let mut sql = line.sql();
+    // A program that gate does not know as a client prints the rows of `--sql` all the same.
+    if !line.has_database_client() || !arguments.sql.is_empty() {
+        sql.rows = sql.rows.max(Rows::Printed);
+    }
     for given in arguments.sql {
         if !sql.scripts.contains(&given) {
             sql.scripts.push(given);

@@ -11,7 +11,7 @@ use super::written::Written;
 use crate::audit::{self, Route};
 use crate::config::{Config, ConfigError, Policy, Tools};
 use crate::redact::{Plan, Rejection, guard};
-use crate::shell::{self, Line, Setting, Sql};
+use crate::shell::{self, Line, Rows, Setting, Sql};
 
 /// All that filtering one line's output takes.
 pub struct Protection {
@@ -138,12 +138,17 @@ impl Protection {
             return Err(Refusal::Placeholder);
         }
         let handles_rows = line.has_database_client() || earlier_sql.is_some();
-        sql.scripts.extend(earlier_sql.into_iter().flatten());
-        let mut plan = Plan::new(&sql.scripts, sql.dialect, &policy);
-        if sql.is_cut_short {
-            plan = plan.and_then(|plan| plan.with_unseen_sql(&policy));
+        // The rows of an earlier line's file, or of `curl`, are not followed through this one.
+        if earlier_sql.is_some() || !line.has_database_client() {
+            let rows = if line.runs_a_script() {
+                Rows::Rearranged
+            } else {
+                Rows::Printed
+            };
+            sql.rows = sql.rows.max(rows);
         }
-        let plan = plan.inspect_err(|_| note_refusal())?;
+        sql.scripts.extend(earlier_sql.into_iter().flatten());
+        let plan = Plan::of_line(&sql, &policy).inspect_err(|_| note_refusal())?;
         Ok(Self {
             plan,
             line,

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use super::Call;
 use super::arguments::{self, Given};
 use super::clients::{self, Client, listed, program_name};
 use super::expand::unescape;
 use super::payload::sql_in_body;
-use super::text::{Hole, STDIN, UNKNOWN, has_holes, literal};
+use super::text::{Hole, ROWS, STDIN, UNKNOWN, has_holes, literal};
 use super::walk::Walker;
 use super::wrappers::{self, Inner};
+use super::{Call, rows};
 
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -42,15 +42,46 @@ impl Walker<'_> {
         if let Some(client) = clients::protected(program, tools) {
             self.call(program, &client, arguments, stdin);
             if is_protected(program) {
-                return UNKNOWN.to_owned();
+                // `curl` may well send rows somewhere and print them as they come back.
+                self.may_print(stdin);
+                let has_sql = self
+                    .line
+                    .calls
+                    .last()
+                    .is_some_and(|call| !call.scripts.is_empty());
+                return if client.is_database || has_sql {
+                    ROWS
+                } else {
+                    UNKNOWN
+                }
+                .to_owned();
             }
         }
         let inner = wrappers::inner(program, arguments, &is_protected);
         if inner.is_empty() {
+            self.follow_rows(program, arguments, stdin);
             return self.utility(program, arguments, stdin);
         }
         let each = |inner| self.nested(|walker| walker.wrapped(program, arguments, inner, stdin));
         inner.into_iter().map(each).collect()
+    }
+
+    /// Notes what a command may do with the rows that it is given or can find in files.
+    fn follow_rows(&mut self, program: &str, arguments: &[String], stdin: &str) {
+        if rows::is_blind(program) {
+            return;
+        }
+        let is_given_rows = stdin.contains(ROWS) || arguments.iter().any(|it| it.contains(ROWS));
+        let reads_files = !listed("echo printf", program);
+        let finds_rows = self.has_rows_in_files && reads_files;
+        if is_given_rows && rows::rearranges(program, arguments)
+            || finds_rows && rows::is_scripted(program, arguments)
+        {
+            self.rearranged = true;
+        }
+        if finds_rows || is_given_rows && listed("read mapfile", program) {
+            self.may_print(ROWS);
+        }
     }
 
     fn wrapped(&mut self, wrapper: &str, own: &[String], inner: Inner<'_>, stdin: &str) -> String {
@@ -199,17 +230,19 @@ impl Walker<'_> {
                     None => UNKNOWN.to_owned(),
                 }
             }
+            _ if rows::is_blind(program) => UNKNOWN.to_owned(),
             // A filter such as `sed` or `envsubst` mostly leaves the SQL that it is given.
             _ => {
                 let files = operands.iter().filter(|name| name.ends_with(".sql"));
                 let mut output: String = files.map(|name| self.content(name, stdin)).collect();
-                if output.is_empty() && stdin != STDIN && stdin != UNKNOWN {
+                if output.is_empty() && stdin != STDIN && stdin != UNKNOWN && stdin != ROWS {
                     output += stdin;
                 }
                 if !output.is_empty() {
                     output += "\n;";
                 }
-                output + UNKNOWN
+                let has_rows = stdin.contains(ROWS) || arguments.iter().any(|it| it.contains(ROWS));
+                output + if has_rows { ROWS } else { UNKNOWN }
             }
         }
     }
@@ -225,7 +258,8 @@ impl Walker<'_> {
             .split(is_separator)
             .filter(|part| part.contains(['.', '/']));
         for word in parts.chain([argument]) {
-            let may_be_path = !word.is_empty() && word.len() < MAX_PATH_BYTES && word != UNKNOWN;
+            let may_be_path =
+                !word.is_empty() && word.len() < MAX_PATH_BYTES && word != UNKNOWN && word != ROWS;
             if may_be_path && !word.starts_with('-') && self.spend(self.directory.as_os_str().len())
             {
                 self.line.named.push(self.path(word));

@@ -165,6 +165,8 @@ impl Walker<'_> {
                 WordPiece::CommandSubstitution(code)
                 | WordPiece::BackquotedCommandSubstitution(code) => {
                     let output = self.subshell(|walker| walker.script(code, UNKNOWN));
+                    // Not every expansion of a variable is followed.
+                    self.may_print(&output);
                     vec![output.trim_end_matches('\n').to_owned()]
                 }
                 WordPiece::ArithmeticExpression(sum) => vec![self.substitutions(&sum.value)],

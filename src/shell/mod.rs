@@ -9,6 +9,7 @@ mod clients;
 mod command;
 mod expand;
 mod payload;
+mod rows;
 mod scripts;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 
 pub use clients::built_in_programs;
 pub use payload::sql_in_arguments;
+pub use rows::Rows;
 pub use scripts::{MAX_SQL_BYTES, Sql, decode};
 
 use crate::config::Tools;
@@ -63,6 +65,8 @@ pub struct Line {
     pub plain: bool,
     /// False if some of the line could not be parsed.
     pub understood: bool,
+    /// What becomes of the database clients' rows.
+    pub rows: Rows,
     holes: Holes,
 }
 
@@ -82,7 +86,7 @@ impl Line {
     /// Reads a shell command line or script.
     pub fn parse(line: &str, setting: Setting<'_>) -> Self {
         Walker::run(setting, line, |walker, stdin| {
-            walker.script(&text::literal(line), stdin);
+            walker.script(&text::literal(line), stdin)
         })
     }
 
@@ -91,12 +95,18 @@ impl Line {
         let words = arguments.iter().map(|word| text::literal(word.as_ref()));
         let words: Vec<String> = words.collect();
         Walker::run(setting, &words.join(" "), |walker, stdin| {
-            walker.command(&words, stdin);
+            walker.command(&words, stdin)
         })
     }
 
     pub fn is_protected(&self) -> bool {
         !self.calls.is_empty()
+    }
+
+    /// Whether the line runs a program such as `awk`, on whatever it is that it reads.
+    pub fn runs_a_script(&self) -> bool {
+        let mut commands = self.commands.iter().filter_map(|words| words.split_first());
+        commands.any(|(first, rest)| rows::is_scripted(clients::program_name(first), rest))
     }
 
     pub fn has_database_client(&self) -> bool {

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::Line;
 use super::text::{Hole, joined};
+use super::{Line, Rows};
 use crate::sql::{self, Dialect};
 
 /// How much SQL is read from a line's files, and from its standard input.
@@ -29,6 +29,7 @@ pub struct Sql {
     pub written: Vec<PathBuf>,
     /// There was more than [`MAX_SQL_BYTES`], and the rest was not read.
     pub is_cut_short: bool,
+    pub rows: Rows,
     bytes_read: usize,
     included: Vec<PathBuf>,
 }
@@ -36,7 +37,10 @@ pub struct Sql {
 impl Line {
     /// Reads the line's SQL. A file that cannot be read is the client's to complain of.
     pub fn sql(&self) -> Sql {
-        let mut sql = Sql::default();
+        let mut sql = Sql {
+            rows: self.rows,
+            ..Sql::default()
+        };
         let mut dialects = self.calls.iter().filter_map(|call| call.dialect);
         sql.dialect = dialects
             .next()

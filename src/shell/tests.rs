@@ -274,6 +274,21 @@ for f in out/a.csv; do cat "$f"; done
 }
 
 #[test]
+fn the_way_of_the_rows_is_followed() {
+    let rows = |line: &str| read(&line.replace('Q', "psql -c 1")).rows;
+    all(
+        "Q > a; ls -l a; df -h; echo $?\nQ | wc -l; ls\nQ | awk 1 > a\nQ > /dev/null",
+        |line| rows(line) == Rows::Unprinted,
+    );
+    let lines = "Q\nQ | sort | cut -f 2\nQ | jq .\nQ | sed -n 1,5p\nQ >&2\nQ > /dev/stderr\n\
+        Q > a; cat *\nQ > a; make\nQ | tee >(cat) > a\nx=$(Q); echo ${x/a/b}\nQ; ls | awk 1\nQ (";
+    all(lines, |line| rows(line) == Rows::Printed);
+    let lines = "Q | head | awk 1\nQ | jq '{n: .a}'\nQ | while read a b; do echo $b $a; done\n\
+        Q > a; python3 -c 1\nQ | ./tool > a; cat a\nx=$(Q); echo \"$x\" | perl -p";
+    all(lines, |line| rows(line) == Rows::Rearranged);
+}
+
+#[test]
 fn commands_are_listed_with_and_without_their_wrappers() {
     let line = read(r#"sudo sh -c 'rm "a b" $X' && ls"#);
     let commands: Vec<String> = line.commands.iter().map(|words| words.join(",")).collect();

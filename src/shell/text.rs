@@ -14,6 +14,9 @@ pub const UNKNOWN: &str = "\u{100000}";
 /// The standard input of the whole line.
 pub const STDIN: &str = "\u{100001}";
 
+/// What a database client prints, or something made from that.
+pub const ROWS: &str = "\u{100002}";
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Hole {
     Unknown,
@@ -52,7 +55,7 @@ pub fn literal(text: &str) -> String {
 
 impl Default for Holes {
     fn default() -> Self {
-        Self(vec![Hole::Unknown, Hole::Stdin])
+        Self(vec![Hole::Unknown, Hole::Stdin, Hole::Unknown])
     }
 }
 

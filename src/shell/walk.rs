@@ -12,8 +12,8 @@ use brush_parser::ast::{
 };
 use brush_parser::{Parser, ParserOptions};
 
-use super::text::{Holes, STDIN, UNKNOWN, has_holes};
-use super::{Line, Setting, clients};
+use super::text::{Holes, ROWS, STDIN, UNKNOWN, has_holes};
+use super::{Line, Rows, Setting, clients};
 
 /// A longer line, or a deeper or busier one, is not parsed.
 const MAX_LINE_BYTES: usize = 1 << 20;
@@ -37,6 +37,9 @@ pub struct Walker<'a> {
     pub files: HashMap<PathBuf, String>,
     /// Some command's name is only known when the line runs.
     pub has_unknown_program: bool,
+    pub has_rows_in_files: bool,
+    /// Some program may have moved the fields of the rows.
+    pub rearranged: bool,
     depth: usize,
     work_left: usize,
 }
@@ -50,7 +53,11 @@ struct Streams {
 
 impl<'a> Walker<'a> {
     /// Walks a line, whose text is `whole`, with `start`.
-    pub fn run(setting: Setting<'a>, whole: &str, start: impl FnOnce(&mut Self, &str)) -> Line {
+    pub fn run(
+        setting: Setting<'a>,
+        whole: &str,
+        start: impl FnOnce(&mut Self, &str) -> String,
+    ) -> Line {
         let mut walker = Self {
             setting,
             line: Line {
@@ -60,6 +67,7 @@ impl<'a> Walker<'a> {
                 named: Vec::new(),
                 plain: true,
                 understood: true,
+                rows: Rows::default(),
                 holes: Holes::default(),
             },
             options: ParserOptions::default(),
@@ -69,14 +77,21 @@ impl<'a> Walker<'a> {
             functions: HashMap::new(),
             files: HashMap::new(),
             has_unknown_program: false,
+            has_rows_in_files: false,
+            rearranged: false,
             depth: 0,
             work_left: MAX_WORK,
         };
-        start(&mut walker, STDIN);
+        let output = start(&mut walker, STDIN);
+        walker.may_print(&output);
         if !walker.line.understood || walker.has_unknown_program && walker.line.calls.is_empty() {
+            walker.may_print(ROWS);
             walker.assume_the_worst(whole);
         }
         let mut line = walker.line;
+        if walker.rearranged && line.rows == Rows::Printed {
+            line.rows = Rows::Rearranged;
+        }
         for paths in [&mut line.written, &mut line.named] {
             paths.retain(|path| !path.starts_with("/dev") || path.starts_with("/dev/shm"));
             paths.sort();
@@ -105,6 +120,13 @@ impl<'a> Walker<'a> {
                 self.line.written.push(self.path(target));
             }
             words.by_ref().for_each(|word| self.name(word));
+        }
+    }
+
+    /// Notes that `text` may be printed, if it holds rows.
+    pub fn may_print(&mut self, text: &str) {
+        if text.contains(ROWS) {
+            self.line.rows = self.line.rows.max(Rows::Printed);
         }
     }
 
@@ -353,6 +375,7 @@ impl<'a> Walker<'a> {
                 self.line.plain = false;
                 let path = format!("/dev/fd/{}", 63 + self.files.len());
                 let output = self.subshell(|walker| walker.list(&inner.list, UNKNOWN));
+                self.has_rows_in_files |= output.contains(ROWS);
                 self.files.insert(path.clone().into(), output);
                 words.push(path);
             }
@@ -444,6 +467,11 @@ impl<'a> Walker<'a> {
 
     pub fn write(&mut self, path: PathBuf, content: &str, appends: bool) {
         self.line.named.push(path.clone());
+        let is_stream = path.starts_with("/dev") || path.starts_with("/proc");
+        if is_stream && !path.ends_with("null") {
+            self.may_print(content);
+        }
+        self.has_rows_in_files |= !is_stream && content.contains(ROWS);
         // Text that stands in the line itself is no program's output.
         if has_holes(content) {
             self.line.written.push(path.clone());

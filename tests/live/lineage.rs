@@ -7,7 +7,7 @@ use std::fmt::Write as _;
 use crate::mariadb::Mariadb;
 use crate::rig::{self, Postgres};
 use crate::shop::PERSONAL;
-use crate::support::{Run, Scratch};
+use crate::support::{Run, Scratch, assert_masked};
 
 /// A query, and what of its output must stay.
 type Query = (&'static str, &'static [&'static str]);
@@ -185,6 +185,33 @@ fn sqlite3() {
         "cat q.sql | RUN sqlite3 -csv shop.db",
     ];
     check(&scratch, &[], &lines, SQLITE);
+}
+
+#[test]
+fn a_pipe_that_moves_columns_is_not_trusted_and_a_file_hides_nothing_else() {
+    let scratch = rig::scratch();
+    rig::sqlite_shop(&scratch);
+    let run = |line: &str| {
+        let line = line.replace(
+            "ROWS",
+            "shop.db 'SELECT id, last_name, birth_date FROM customers'",
+        );
+        scratch
+            .gate(&["run", "--shell", &line])
+            .run()
+            .success()
+            .all()
+    };
+    for line in [
+        r#"sqlite3 ROWS | awk -F'|' '{print $2 "|" $3 "|" $1}'"#,
+        r#"sqlite3 ROWS | while IFS='|' read -r a b c; do echo "$c|$a|$b"; done"#,
+        "sqlite3 -json ROWS | jq -c '.[] | {i: .id, n: .last_name, b: .birth_date}'",
+        "sqlite3 -json shop.db 'SELECT * FROM customers' | jq -c '.[] | {id, n: .last_name, b: .birth_date}'",
+    ] {
+        assert_masked(&run(line), PERSONAL, &["101", "106"]);
+    }
+    let export = run("sqlite3 shop.db 'SELECT last_name FROM customers' > names; ls; echo Done");
+    assert_eq!(export, "names\nshop.db\nDone\n");
 }
 
 #[test]

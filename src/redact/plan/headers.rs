@@ -84,6 +84,14 @@ impl Headers {
         }
     }
 
+    /// Forgets positions, and every name's claim to be harmless.
+    pub fn distrust(&mut self) {
+        self.results.clear();
+        self.by_name.retain(|_, class| is_personal(*class));
+        self.keys.retain(|_, class| is_personal(*class));
+        self.unnamed = self.unnamed.filter(|class| is_personal(*class));
+    }
+
     pub fn add_key(&mut self, name: &str, class: ColumnClass) {
         raise(&mut self.by_name, fold(name), class);
         raise(&mut self.keys, fold(name), class);

@@ -16,6 +16,7 @@ use self::headers::Headers;
 use self::judge::{Judge, first_personal, sure, token_in};
 use crate::config::{Action, Policy, WildcardPolicy};
 use crate::detect::{ColumnClass, Finding, Kind};
+use crate::shell::{Rows, Sql};
 use crate::sql::{Dialect, Lineage, Output};
 
 /// The verdicts on the columns that some SQL will print. The default knows of no SQL.
@@ -25,6 +26,8 @@ pub struct Plan {
     results: Vec<PlannedResult>,
     headers: Headers,
     tables: Vec<String>,
+    /// A personal column that is selected, by name or by a `*` on a table of people.
+    selects: Option<Finding>,
     mentions: Option<Finding>,
     unexplained: Option<Finding>,
     warnings: Vec<String>,
@@ -107,6 +110,10 @@ impl Plan {
             let class = judge.output(name, origins);
             plan.headers.add_key(name, judge.beside_stars(name, class));
         }
+        let of_people = |table: &String| sure(policy.detector.column("name", &[table]));
+        plan.selects = judge
+            .first
+            .or_else(|| plan.tables.iter().find_map(of_people));
         let named = first_personal(&lineage.named, &policy.detector);
         plan.mentions = judge.first.or(named.map(|(_, finding)| finding));
         if let Some(token) = plan.sql.iter().find_map(|sql| token_in(sql, policy)) {
@@ -119,21 +126,47 @@ impl Plan {
         Ok(plan)
     }
 
+    /// The plan for a shell line's output, given all that is known of the line's SQL.
+    pub fn of_line(sql: &Sql, policy: &Policy) -> Result<Self, Rejection> {
+        let mut plan = Self::new(&sql.scripts, sql.dialect, policy)?;
+        if sql.is_cut_short {
+            plan = plan.with_unseen_sql(policy)?;
+        }
+        match (sql.rows, plan.selects) {
+            // What the line does print is other programs' output, and the client's errors.
+            (Rows::Unprinted, _) => {
+                (plan.results, plan.headers, plan.unexplained) = Default::default();
+            }
+            (Rows::Rearranged, Some(finding)) if policy.action == Action::Redact => {
+                plan.results.clear();
+                plan.headers.distrust();
+                plan.expect_anything(finding, REARRANGED_WARNING);
+            }
+            _ => {}
+        }
+        Ok(plan)
+    }
+
     /// The plan for this SQL and more that cannot be read beforehand, which may select anything.
-    pub fn with_unseen_sql(mut self, policy: &Policy) -> Result<Self, Rejection> {
+    fn with_unseen_sql(mut self, policy: &Policy) -> Result<Self, Rejection> {
         if policy.action == Action::Reject || policy.wildcard_policy == WildcardPolicy::Reject {
             return Err(Rejection::Unseen);
         }
         if policy.action == Action::Redact {
             let finding = Finding::new(Kind::Unlabelled, "SQL that gate did not see");
-            self.unexplained.get_or_insert(finding);
-            self.warnings.push(UNSEEN_WARNING.to_owned());
-            self.headers.start_result();
-            self.headers.add_star();
-            let columns = vec![PlannedColumn::Star];
-            self.results.push(PlannedResult { columns });
+            self.expect_anything(finding, UNSEEN_WARNING);
         }
         Ok(self)
+    }
+
+    /// Adds a result that may have `finding` in any column.
+    fn expect_anything(&mut self, finding: Finding, warning: &str) {
+        self.unexplained.get_or_insert(finding);
+        self.warnings.push(warning.to_owned());
+        self.headers.start_result();
+        self.headers.add_star();
+        let columns = vec![PlannedColumn::Star];
+        self.results.push(PlannedResult { columns });
     }
 
     fn add_result(&mut self, outputs: &[Output], judge: &mut Judge<'_>) {
@@ -235,6 +268,8 @@ impl Plan {
     }
 }
 
+const REARRANGED_WARNING: &str = "a program may have rearranged rows that hold personal columns; \
+    text that nothing else explains is masked";
 const UNSEEN_WARNING: &str = "some SQL came too late or was too long to be read before it ran; \
     text that nothing else explains is masked";
 const WILDCARD_WARNING: &str =

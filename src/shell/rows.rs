@@ -1,0 +1,48 @@
+//! What becomes of a client's rows on their way to the line's output.
+
+use super::clients::listed;
+
+/// Whether the SQL still describes what the line prints.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum Rows {
+    /// They only go to files, or are only counted.
+    #[default]
+    Unprinted,
+    /// Lines or fields may be missing, but none has moved or been renamed.
+    Printed,
+    /// A program such as `awk` or `jq` may have put any value anywhere.
+    Rearranged,
+}
+
+/// Programs that print nothing of what they are given or of what files hold.
+const BLIND: &str = "wc ls du df stat file test [ true false : mkdir rm mv cp chmod touch gzip cd pushd \
+    pwd date sleep md5sum sha1sum sha256sum shasum which set export local exec";
+/// Programs that drop, sort or pad lines and fields, or pass them on.
+const ORDERLY: &str = "head tail grep egrep fgrep rg sort uniq cat tee cut less more nl tac tr \
+    column diff echo printf";
+const SCRIPTED: &str = "awk gawk mawk jq yq sed perl python python3 ruby node paste join mlr \
+    csvcut xsv qsv";
+
+pub fn is_blind(program: &str) -> bool {
+    listed(BLIND, program)
+}
+
+/// Whether `program` may move or rename the fields of the rows that it is given.
+pub fn rearranges(program: &str, arguments: &[String]) -> bool {
+    let mut operands = arguments.iter().filter(|word| !word.starts_with('-'));
+    let first = operands.next().map_or("", String::as_str);
+    match program {
+        "jq" => !matches!(first, "" | "." | ".[]" | "length"),
+        "sed" => !first
+            .chars()
+            .all(|next| next.is_ascii_digit() || ",;$pdq".contains(next)),
+        "python" | "python3" => first != "json.tool",
+        "read" | "mapfile" => operands.next().is_some(),
+        _ => !is_blind(program) && !listed(ORDERLY, program),
+    }
+}
+
+/// Whether a command is of the kind that people rearrange a file's rows with.
+pub fn is_scripted(program: &str, arguments: &[String]) -> bool {
+    listed(SCRIPTED, program) && rearranges(program, arguments)
+}
