@@ -27,6 +27,7 @@ pub fn run() -> Outcome {
         if shell.is_none() && !has_gateway {
             continue;
         }
+        let has_shell = shell.is_some();
         let (scopes, mut problems) = shell.map(|it| (it.proven, it.problems)).unwrap_or_default();
         let proof = |scope: &Scope| match scope {
             Scope::User => "a shell canary came back masked",
@@ -46,6 +47,13 @@ pub fn run() -> Outcome {
         }
         problems.dedup_by(|one, other| one.what == other.what);
         report.section(agent.name(), &proofs, &problems);
+        if !has_shell {
+            let command = format!("gate init --harness {}", agent.name());
+            let _ = writeln!(
+                report.text,
+                "  note     shell commands are not filtered; `{command}` does that"
+            );
+        }
     }
     if report.text.is_empty() {
         let problem = Problem::new("gate is not set up in any agent", "run `gate init`");

@@ -420,7 +420,7 @@ impl<'a> Marker<'a> {
             "text/", "json", "/xml", "+xml", "yaml", "csv", "/sql;", "message/",
         ];
         let is_text = named.iter().any(|name| media_type.contains(name))
-            || bytes.starts_with(b"\xff\xfe")
+            || matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
             || str::from_utf8(&bytes).is_ok();
         let redacted = if is_text {
             self.document(&bytes)?

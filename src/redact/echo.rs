@@ -125,6 +125,15 @@ fn spellings(value: &[u8]) -> Vec<Vec<u8>> {
             .replace('\\', r"\\")
             .replace('\'', r"\'")
             .replace('\n', r"\n");
+        let python_ascii: String = python
+            .chars()
+            .map(|letter| match u32::from(letter) {
+                0..0x80 => letter.to_string(),
+                code @ 0x80..0x100 => format!("\\x{code:02x}"),
+                code @ 0x100..0x1_0000 => format!("\\u{code:04x}"),
+                code => format!("\\U{code:08x}"),
+            })
+            .collect();
         let url = percent_encode(text.as_bytes(), RESERVED).to_string();
         let html = text
             .replace('&', "&amp;")
@@ -138,6 +147,7 @@ fn spellings(value: &[u8]) -> Vec<Vec<u8>> {
             json,
             ascii,
             python,
+            python_ascii,
             url,
             html,
         ]

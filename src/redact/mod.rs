@@ -25,6 +25,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::config::Policy;
+use crate::format::utf16::Utf16;
 use pass::{Level, Pass, Run};
 
 pub use placeholder::Original;
@@ -135,7 +136,15 @@ impl<'a> Redactor<'a> {
 
     /// Any output that is whole in memory. No summary is added to it.
     pub fn document(&self, input: &[u8]) -> Result<Redacted, Error> {
-        self.whole(input, Level::output(), false)
+        let Some(utf16) = Utf16::detect(input) else {
+            return self.whole(input, Level::output(), false);
+        };
+        let (mut text, mut bytes) = (Vec::new(), Vec::new());
+        let used = utf16.decode(input, true, &mut text);
+        let redacted = self.whole(&text, Level::output(), false)?;
+        utf16.encode(&redacted.bytes, &mut bytes);
+        bytes.extend_from_slice(&input[used..]);
+        Ok(Redacted { bytes, ..redacted })
     }
 
     /// One JSON value of an MCP message. All of it is scanned but for the exempt `parts`, which

@@ -160,6 +160,7 @@ fn every_agents_servers_move_and_come_back_as_they_were_written() {
         assert!(apply(&scratch, agent).starts_with("There is nothing to move"));
         assert_eq!(texts(), moved);
         let doctor = scratch.gate(&["doctor"]).run().success();
+        assert!(doctor.stdout.contains("shell commands are not filtered"));
         assert_masked(
             &doctor.stdout,
             &[],

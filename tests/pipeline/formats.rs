@@ -339,6 +339,10 @@ fn markup() {
 fn dumps() {
     check(&[
         (
+            "INSERT INTO staff VALUES(1,'Qarnel','1980-02-03','open');\n",
+            "INSERT INTO staff VALUES(1,'[PII:name]','[PII:dob]','open');\n",
+        ),
+        (
             "INSERT INTO t (id, salary, surname) VALUES (1, 5000, N'O''Vash'),\n  (2, NULL, $1);\n",
             "INSERT INTO t (id, salary, surname) VALUES (1, '[PII:salary]', N'[PII:name]'),\n  (2, NULL, $1);\n",
         ),

@@ -205,6 +205,18 @@ fn a_denylist_entry_never_masks_less() {
 }
 
 #[test]
+fn a_whole_document_may_be_utf16() {
+    let utf16 =
+        |text: &str| -> Vec<u8> { text.encode_utf16().flat_map(u16::to_le_bytes).collect() };
+    let redacted = Redactor::new(&Policy::default(), &Plan::default())
+        .document(&utf16("\u{feff}id,full_name\n1,Zoë Qx\n"));
+    assert_eq!(
+        redacted.unwrap().bytes(),
+        utf16("\u{feff}id,full_name\n1,[PII:name]\n")
+    );
+}
+
+#[test]
 fn a_custom_template_is_escaped_for_each_format() {
     let policy =
         Policy::from_yaml("pii:\n  include_summary: false\n  redaction: '<\"{type}\",>'").unwrap();

@@ -155,6 +155,7 @@ fn a_resolved_value_is_masked_again_in_any_echo() {
         r"QX O'VÉ,\Z",
         r"qx o\'vé,\\z",
         r"qx o'v\u00e9,\\z",
+        r"qx o\'v\xe9,\\z",
         "qx%20o%27v%C3%A9%2C%5Cz",
     ] {
         let message = |text: &str| {

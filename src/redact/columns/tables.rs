@@ -30,7 +30,12 @@ impl Columns<'_> {
                 ColumnClass::Personal(_)
             )
         };
-        let follows_people = matches!(heading, Heading::Width(_)) && self[parent].about_people;
+        // A dump names the table even where its columns were cut off.
+        let is_people = || {
+            self[parent].about_people
+                || people_table(&String::from_utf8_lossy(&self[parent].name).into_owned())
+        };
+        let follows_people = matches!(heading, Heading::Width(_)) && is_people();
         self[table].about_people = follows_people
             || columns.iter().any(|column| column.marks_person)
             || !self[table].in_result && self.plan.tables().iter().any(people_table);
@@ -120,7 +125,11 @@ impl Columns<'_> {
 
     fn blind(&self, table: Column) -> Node {
         let rule = match (self[table].rule, self.plan.unexplained()) {
-            (rule @ Rule::Whole(_), _) if self[table].taint != Taint::Perhaps => rule,
+            (rule @ Rule::Whole(finding), _)
+                if self[table].taint != Taint::Perhaps && !finding.is_tentative() =>
+            {
+                rule
+            }
             (_, Some(finding)) => Rule::Unexplained(finding),
             _ if self[table].taint == Taint::Perhaps => Rule::Suspect,
             _ => Rule::Blind,
