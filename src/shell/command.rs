@@ -271,7 +271,16 @@ impl Walker<'_> {
     pub fn content(&mut self, name: &str, stdin: &str) -> String {
         match name {
             "-" | "/dev/stdin" | "/dev/fd/0" => stdin.to_owned(),
-            _ => self.file(self.path(name)),
+            _ => {
+                let path = self.path(name);
+                // What is unknown of a name becomes `*`, but is no wildcard of the user's.
+                let stars = |text: &str| text.matches('*').count();
+                let is_known = stars(&path.to_string_lossy()) == stars(name);
+                match is_known || self.files.contains_key(&path) {
+                    true => self.file(path),
+                    false => UNKNOWN.to_owned(),
+                }
+            }
         }
     }
 

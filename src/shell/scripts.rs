@@ -5,12 +5,15 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use wildmatch::WildMatch;
+
 use super::text::{Hole, joined};
 use super::{Line, Rows};
 use crate::sql::{self, Dialect};
 
 /// How much SQL is read from a line's files, and from its standard input.
 pub const MAX_SQL_BYTES: usize = 8 << 20;
+const MAX_MATCHES: usize = 100_000;
 const MAX_INCLUDED_FILES: usize = 256;
 
 /// Stands in the SQL for a shell value that is not known, so that the statement still parses.
@@ -48,7 +51,10 @@ impl Line {
         for call in &self.calls {
             for script in &call.scripts {
                 let script = self.holes.fill(script, |hole| match hole {
-                    Hole::File(path) => sql.read(path).into(),
+                    Hole::File(path) => {
+                        let texts = matching(path).into_iter().map(|file| sql.read(&file));
+                        Vec::from_iter(texts).join("\n;").into()
+                    }
                     Hole::Variable(_, Some(value)) => Cow::from(&value.0),
                     Hole::Stdin => {
                         sql.reads_stdin = true;
@@ -98,6 +104,35 @@ impl Sql {
         self.bytes_read += bytes.len();
         decode(&bytes)
     }
+}
+
+/// The files that `pattern` stands for, in the shell's order. A class such as `[0-9]` is taken for
+/// any character.
+fn matching(pattern: &Path) -> Vec<PathBuf> {
+    if pattern.exists() {
+        return vec![pattern.to_owned()];
+    }
+    let step = |folders: Vec<PathBuf>, part: &std::ffi::OsStr| -> Vec<PathBuf> {
+        let text = part.to_string_lossy();
+        if !text.contains(['*', '?', '[']) {
+            return folders.iter().map(|folder| folder.join(part)).collect();
+        }
+        let outside_classes: Vec<&str> = text.split(['[', ']']).step_by(2).collect();
+        let glob = WildMatch::new(&outside_classes.join("?"));
+        let entries = folders
+            .iter()
+            .flat_map(std::fs::read_dir)
+            .flatten()
+            .flatten();
+        let fitting = entries.filter(|entry| glob.matches(&entry.file_name().to_string_lossy()));
+        fitting
+            .map(|entry| entry.path())
+            .take(MAX_MATCHES)
+            .collect()
+    };
+    let mut files = pattern.iter().fold(vec![PathBuf::new()], step);
+    files.sort();
+    files
 }
 
 /// The text of a script in UTF-8, or in UTF-16 with a byte order mark as Windows tools save it.

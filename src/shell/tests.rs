@@ -219,6 +219,8 @@ cd db && psql -f q.sql
 (cd /); mysql < db/q.sql
 cat db/../db/q.sql | sqlite3 shop.db
 sed s/a/b/ db/q.sql | psql
+cat d?/[p-r]*.sql | psql
+for f in db/*; do sqlite3 shop.db < "$f"; done
 bq query "$(< db/q.sql)"
 psql -f db/outer.sql
 sqlite3 shop.db '.read db/q.sql'

@@ -365,7 +365,13 @@ fn each_server_stays_with_the_projects_that_had_it() {
 
     wrap(&scratch, "claude", &["--yes", "--scope", "global"]).success();
     assert_eq!(scratch.json("project/.mcp.json"), shared);
-    assert_masked(&apply(&scratch, "claude"), &[], &["teammate", "gate init"]);
+    assert_masked(
+        &apply(&scratch, "claude"),
+        &["is now"],
+        &["`docs` stays", "not approved"],
+    );
+    let said = wrap(&scratch, "claude", &["--yes", "--scope", "project"]).success();
+    assert_masked(&said.stdout, &[], &["teammate", "gate init"]);
     let (claude, readers) = (
         json!(["claude-code"]),
         json!(["claude-code", "copilot-cli", "codebuddy"]),
@@ -553,6 +559,27 @@ fn servers_without_a_sql_tool_get_tokens() {
     apply(&scratch, "claude");
     let servers = yaml(&scratch, SERVERS);
     assert!(servers["shop"]["hash_values"].is_null() && servers["db-mail"]["hash_values"] == true);
+}
+
+#[test]
+fn an_approved_server_of_the_repository_moves_and_the_plan_shows_no_password() {
+    let scratch = Scratch::new();
+    let entry =
+        json!({"command": "db", "args": ["-phunter2", "-P", "swordfish", "--host", "shop"]});
+    scratch.write(
+        "project/.mcp.json",
+        json!({"mcpServers": {"db": entry}}).to_string(),
+    );
+    scratch.write(
+        "project/.claude/settings.local.json",
+        r#"{"enabledMcpjsonServers": ["db"]}"#,
+    );
+    let plan = wrap(&scratch, "claude", &[]).success().stdout;
+    assert_masked(
+        &plan,
+        &["hunter2", "swordfish"],
+        &["shop", "agents: [claude-code, copilot-cli]"],
+    );
 }
 
 #[test]

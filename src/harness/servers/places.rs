@@ -226,6 +226,30 @@ pub fn switched_off(
     Ok(off)
 }
 
+/// Whether `agent` has been told to run the repository's server `name`, or is one that does not ask.
+pub fn is_approved(
+    agent: Agent,
+    name: &str,
+    site: &Site,
+    changes: &Changes,
+) -> Result<bool, SetupError> {
+    let approves = |settings: &Value| {
+        settings["enableAllProjectMcpServers"] == true
+            || strings(&settings["enabledMcpjsonServers"]).any(|listed| listed == name)
+    };
+    if !matches!(agent, Agent::ClaudeCode | Agent::CodeBuddy) {
+        return Ok(true);
+    }
+    let state = document::read(&files(agent, site, None)[0], changes)?;
+    // The repository's own settings do not speak for the user.
+    let [user, _, local] = settings(agent, site, &site.project);
+    Ok(
+        approves(&state["projects"][&*site.project.to_string_lossy()])
+            || approves(&document::read(&user, changes)?)
+            || approves(&document::read(&local, changes)?),
+    )
+}
+
 /// The settings files that Claude Code or CodeBuddy reads in `project`, the user's first.
 pub fn settings(agent: Agent, site: &Site, project: &Path) -> [PathBuf; 3] {
     let folder = project.join(if agent == Agent::CodeBuddy {

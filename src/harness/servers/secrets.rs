@@ -56,7 +56,13 @@ impl Secrets {
             if follows_telltale {
                 self.add(word);
             }
-            follows_telltale = word.starts_with('-') && !word.contains('=') && is_telling(word);
+            // Database clients take a password as `-pSECRET`, `-P SECRET` or `-a SECRET`.
+            let short = ["-p", "-P", "-a"]
+                .iter()
+                .find_map(|flag| word.strip_prefix(flag));
+            self.add(short.unwrap_or_default());
+            follows_telltale = short == Some("")
+                || word.starts_with('-') && !word.contains('=') && is_telling(word);
             for part in word.split(['?', '&', ';']) {
                 match part.split_once(['=', ' ']) {
                     Some((name, value)) if is_telling(name) => self.add(value),

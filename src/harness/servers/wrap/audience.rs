@@ -13,6 +13,12 @@ use crate::harness::servers::rules;
 use crate::harness::{Agent, SetupError};
 
 impl Planner<'_> {
+    fn is_approved(&self, agent: Agent, candidate: &Candidate) -> Result<bool, SetupError> {
+        Ok(!candidate.place.is_shared
+            || self.vouches
+            || places::is_approved(agent, &candidate.name, self.site, &self.plan.changes)?)
+    }
+
     /// The agents and projects that have the server now.
     pub(super) fn audience(
         &self,
@@ -23,7 +29,8 @@ impl Planner<'_> {
         let (mut agents, mut excepted) = (Vec::new(), BTreeSet::new());
         for agent in place.readers() {
             let off = places::switched_off(agent, place, name, self.site, &self.plan.changes)?;
-            if !off.everywhere && !entry::is_disabled(agent, entry) {
+            let is_off = off.everywhere || entry::is_disabled(agent, entry);
+            if !is_off && self.is_approved(agent, candidate)? {
                 agents.push(agent.name());
             }
             excepted.extend(off.in_projects);
@@ -71,6 +78,12 @@ impl Planner<'_> {
         definition: &mut Definition,
     ) -> Result<Result<(), String>, SetupError> {
         let Candidate { place, name, .. } = candidate;
+        if !self.is_approved(self.agent, candidate)? {
+            let agent = self.agent.name();
+            return Ok(Err(format!(
+                "it is the repository's, and not approved in {agent}; approve it there, or pass `--scope project` in your own terminal"
+            )));
+        }
         let is_moved = |other: &Candidate| {
             let spot = other.place.spot.child(name);
             let mut origins = self

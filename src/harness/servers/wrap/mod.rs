@@ -83,6 +83,8 @@ struct Planner<'a> {
     team: ServersFile,
     /// The places that need an entry for the gateway.
     homes: Vec<Place>,
+    /// A person has asked for the repository's servers in particular, which approves them.
+    vouches: bool,
     tools: Tools<'a>,
 }
 
@@ -101,6 +103,8 @@ impl Plan {
         lister: Option<ToolLister<'_>>,
     ) -> Result<Self, SetupError> {
         let mut planner = Planner::new(site, request.agent, lister)?;
+        let is_particular = request.scope == Some(Scope::Project) || request.names.is_some();
+        planner.vouches = is_particular && crate::harness::agent_marker().is_none();
         let mut candidates = Vec::new();
         for place in &planner.places {
             for (name, entry) in place.entries(&planner.plan.changes)? {
@@ -213,6 +217,7 @@ impl<'a> Planner<'a> {
             personal,
             plan,
             homes: Vec::new(),
+            vouches: false,
             tools: Tools::new(lister),
         })
     }
