@@ -23,7 +23,6 @@ pub use profile::Profile;
 pub use seen::SeenNames;
 pub use shape::guess;
 pub use value::person::reads_as_person;
-pub use value::secret::{closes_key_block, opens_key_block};
 
 use value::Evidence;
 

@@ -287,17 +287,6 @@ fn seen_names_are_found_in_prose() {
     );
 }
 
-#[test]
-fn key_blocks_open_and_close() {
-    let opening = concat!("-----BEGIN OPENSSH PRIV", "ATE KEY-----");
-    assert!(opens_key_block(opening.as_bytes()));
-    assert!(!opens_key_block(b"-----BEGIN PUBLIC KEY-----"));
-    assert!(!opens_key_block(
-        format!("{opening} abc -----END OPENSSH PRIVATE KEY-----").as_bytes()
-    ));
-    assert!(closes_key_block(b"-----END OPENSSH PRIVATE KEY-----"));
-}
-
 fn with_patterns(patterns: &[(&str, &str, f64)]) -> Result<Detector, PatternError> {
     let pattern = |&(name, regex, confidence): &(&str, &str, f64)| Pattern {
         name: name.into(),

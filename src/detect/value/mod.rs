@@ -17,7 +17,7 @@ pub mod network;
 mod number;
 pub mod person;
 pub mod phone;
-pub mod secret;
+mod secret;
 pub mod street;
 mod tokens;
 

@@ -1,23 +1,10 @@
 //! Private keys, password hashes and the passwords inside URLs and commands.
 
-use memchr::memmem;
-
 use crate::detect::text::{Text, is_any, is_digit, placeholder_end};
 use crate::detect::{Finding, Kind, Match};
 
 const BEGIN: &[u8] = b"-----BEGIN ";
 const END: &[u8] = b"-----END ";
-
-/// Whether a line opens a private key block that it does not close.
-pub fn opens_key_block(line: &[u8]) -> bool {
-    memmem::rfind(line, BEGIN).is_some_and(|start| {
-        header_end(line, start).is_some_and(|end| !closes_key_block(&line[end..]))
-    })
-}
-
-pub fn closes_key_block(line: &[u8]) -> bool {
-    memmem::find(line, END).is_some()
-}
 
 fn header_end(text: &[u8], start: usize) -> Option<usize> {
     let label = start + BEGIN.len();
