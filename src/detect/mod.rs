@@ -127,10 +127,14 @@ impl Detector {
 
     /// Classifies a header or key. `context` holds the enclosing keys or the table, nearest first.
     pub fn column(&self, name: &str, context: &[&str]) -> ColumnClass {
-        match (
-            self.custom.column(name, context),
-            column::classify(name, context),
-        ) {
+        let mut built_in = column::classify(name, context);
+        // A form adds a remark to its label: `Phone number (optional)`.
+        if !matches!(built_in, ColumnClass::Personal(_))
+            && let Some((label, _)) = name.split_once(" (")
+        {
+            built_in = Some(column::classify(label, context)).filter(|class| matches!(class, ColumnClass::Personal(finding) if !finding.is_tentative())).unwrap_or(built_in);
+        }
+        match (self.custom.column(name, context), built_in) {
             // A known kind also marks its row as a person's and is followed into text, so it must stay.
             (
                 Some(ColumnClass::Personal(denied)),

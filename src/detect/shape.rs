@@ -179,7 +179,13 @@ pub fn fits(kind: Kind, value: &[u8]) -> bool {
                 && !is_words(value)
         }
         Kind::AuthToken | Kind::PrivateKey => {
-            value.len() >= 12 && is_one_word() && !is_path(value) && is_random(value)
+            let is_secret = |word: &[u8]| {
+                word.len() >= 12
+                    && !word.iter().any(u8::is_ascii_whitespace)
+                    && !is_path(word)
+                    && is_random(word)
+            };
+            is_secret(value) || is_credential(value) || cookie_values(value).any(is_secret)
         }
         Kind::Username => is_one_word(),
         Kind::Gender | Kind::Salutation => Traits::of(value).has(lexicon::GENDER | lexicon::TITLE),
@@ -189,6 +195,27 @@ pub fn fits(kind: Kind, value: &[u8]) -> bool {
         _ if kind.category() == Category::GovernmentIds => is_id_like(value),
         _ => value.letters().any(is_letter),
     }
+}
+
+/// An `Authorization` header's value.
+fn is_credential(value: &[u8]) -> bool {
+    let schemes = [&b"Basic "[..], b"Bearer ", b"Token ", b"Negotiate "];
+    let credential = schemes
+        .iter()
+        .find_map(|scheme| value.strip_prefix(*scheme));
+    credential.is_some_and(|word| {
+        word.len() >= 8
+            && !word.contains(&b' ')
+            && !word[1..].iter().all(u8::is_ascii_lowercase)
+            && word[0].is_ascii_alphanumeric()
+    })
+}
+
+/// The values of `name=value; name=value`.
+fn cookie_values(header: &[u8]) -> impl Iterator<Item = &[u8]> {
+    header
+        .split(|&byte| byte == b';')
+        .filter_map(|pair| pair.splitn(2, |&byte| byte == b'=').nth(1))
 }
 
 /// Mostly digits, perhaps with letters and punctuation, and no date, amount or UUID.

@@ -85,7 +85,10 @@ impl Pass<'_, '_> {
         let node = &self.run.columns[column];
         let rule = node.rule;
         if let Some(record) = self.level.records.last_mut() {
-            record.personal |= node.marks_person && cell.footing != Footing::Stray;
+            // A repository's `full_name` is `owner/name`, and makes it no person.
+            let is_path = || matches!(rule, Rule::Whole(finding) if finding.kind == Kind::Name && cell.of(self.bytes).contains(&b'/') && finding.spares(cell.of(self.bytes)));
+            record.personal = record.personal
+                || node.marks_person && cell.footing != Footing::Stray && !is_path();
             if node.is_key && may_name_field(cell.of(self.bytes)) {
                 self.level.keys.extend_from_slice(&cell.value(self.bytes));
                 self.level.keys.push(b'\n');

@@ -614,3 +614,30 @@ fn reported_failures() {
         r#"{"id":7301122334455667788,"balance":12345678901234567.89}"#,
     ]);
 }
+
+#[test]
+fn credentials_in_headers_and_manifests() {
+    let key = [
+        "LS0tLS1CRUdJTiBSU0Eg",
+        "UFJJVkFURSBLRVktLS0tLQpNSUlFb3dJQkFBS0NBUUVB",
+    ]
+    .concat();
+    check(&[
+        (
+            "X-Cache: hit\nAuthorization: Basic dXNlcjpodW50ZXIy\nSet-Cookie: id=8f3k2j1h9g8f7d6s5a4q3w2e; Path=/\n",
+            "X-Cache: hit\nAuthorization: \"[PII:auth_token]\"\nSet-Cookie: [PII:auth_token]; Path=/\n",
+        ),
+        (
+            &format!(r#"[{{"tls.key":"{key}"}}]"#),
+            r#"[{"tls.key":"[PII:auth_token]"}]"#,
+        ),
+        (
+            "id,Your phone number (optional)\n1,22442222\n",
+            "id,Your phone number (optional)\n1,[PII:phone]\n",
+        ),
+    ]);
+    unchanged(&[
+        r#"[{"auth":"Basic authentication","cookie":"theme=dark; lang=en"}]"#,
+        r#"[{"name":"Hello-World","full_name":"octocat/Hello-World"}]"#,
+    ]);
+}

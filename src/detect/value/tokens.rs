@@ -63,6 +63,13 @@ const TOKENS: &[Token] = &[
     token("DigitalOcean", "dop_v1_ doo_v1_ dor_v1_", 64, ""),
     token("Docker Hub", "dckr_pat_ dckr_oat_", 24, "_-"),
     token("Doppler", "dp.pt. dp.st. dp.ct. dp.sa.", 40, "._-"),
+    // As Kubernetes stores one: the header of a PEM private key, in base64.
+    token(
+        "encoded private key",
+        "LS0tLS1CRUdJTiBQUklWQVRF LS0tLS1CRUdJTiBSU0EgUFJJVkFU LS0tLS1CRUdJTiBFQyBQUklWQVRF LS0tLS1CRUdJTiBPUEVOU1NIIFBS",
+        24,
+        "+/=",
+    ),
     token("Dropbox", "sl.", 120, "._-"),
     token("Dynatrace", "dt0c01. dt0s01.", 80, "."),
     token("Figma", "figd_ figu_", 36, "_-"),
