@@ -22,6 +22,7 @@ pub use kind::{Category, KINDS, Kind, KindInfo, Sensitivity};
 pub use profile::Profile;
 pub use seen::SeenNames;
 pub use shape::guess;
+pub use text::{UUID_LENGTH, starts_with_uuid};
 pub use value::person::reads_as_person;
 
 use value::Evidence;

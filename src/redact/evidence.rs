@@ -1,6 +1,8 @@
 //! What the first values of a column have shown, and shapes of values that need no detector.
 
-use crate::detect::{Finding, Kind, Profile, guess, reads_as_person};
+use crate::detect::{
+    Finding, Kind, Profile, UUID_LENGTH, guess, reads_as_person, starts_with_uuid,
+};
 
 /// How many values of a `name` column are weighed.
 const NAME_WINDOW: usize = 16;
@@ -78,11 +80,7 @@ pub fn is_timestamp(value: &[u8]) -> bool {
 }
 
 pub fn is_uuid(value: &[u8]) -> bool {
-    let fits = |(at, byte): (usize, &u8)| match at {
-        8 | 13 | 18 | 23 => *byte == b'-',
-        _ => byte.is_ascii_hexdigit(),
-    };
-    value.len() == 36 && value.iter().enumerate().all(fits)
+    value.len() == UUID_LENGTH && starts_with_uuid(value)
 }
 
 /// A value that says nothing about a person, whatever column it came from.

@@ -10,6 +10,7 @@ pub use opening::{Opening, opening};
 
 use super::header::is_header;
 use super::input::{Input, Step, is_one_of};
+use super::table::Table;
 use super::{Cell, Column, Extent, Heading, ObjectShape, Quoting, Sink};
 use lexer::{Lexer, Place, Token};
 
@@ -32,12 +33,6 @@ pub struct Json {
     python: bool,
     /// The open value is the input's first, and is strict JSON so far.
     first_object: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Table {
-    id: Column,
-    width: usize,
 }
 
 struct Frame {
@@ -113,10 +108,7 @@ impl Frame {
     fn value_column(&self, sink: &mut impl Sink) -> Column {
         match (self.keyed, self.shape) {
             (Some(column), _) => column,
-            (None, Shape::Row { table, position }) => {
-                let position = position.min(table.width);
-                sink.column_at(table.id, position..=position)
-            }
+            (None, Shape::Row { table, position }) => table.column(position.min(table.width), sink),
             (None, _) => self.column,
         }
     }
@@ -243,7 +235,7 @@ impl Json {
     /// Something other than JSON came, so rows that follow are of another result.
     pub fn interrupt(&mut self, sink: &mut impl Sink) {
         if let Some(table) = self.line_table.take() {
-            sink.close_table(table.id);
+            table.close(sink);
         }
         self.header.clear();
     }
@@ -337,13 +329,13 @@ impl Json {
             }
         }
         let table = if self.header.len() == row.len() || holds_rows && !self.header.is_empty() {
-            open_table(column, Heading::Names(&self.header), sink)
+            Table::open(column, Heading::Names(&self.header), sink)
         } else if let Some(names) = header_row(input.bytes, &row, sink) {
             // This row names the columns, and is itself read as a plain list.
-            self.top().table = Some(open_table(column, Heading::Names(&names), sink));
+            self.top().table = Some(Table::open(column, Heading::Names(&names), sink));
             return Ok(None);
         } else {
-            open_table(column, Heading::Width(row.len()), sink)
+            Table::open(column, Heading::Width(row.len()), sink)
         };
         self.top().table = Some(table);
         Ok(Some(table))
@@ -364,7 +356,7 @@ impl Json {
             && !self.header.is_empty()
             && columnar::first_row(input, inside)?.len() == self.header.len()
         {
-            list.table = Some(open_table(list.column, Heading::Names(&self.header), sink));
+            list.table = Some(Table::open(list.column, Heading::Names(&self.header), sink));
         }
         Ok(list.table)
     }
@@ -391,7 +383,7 @@ impl Json {
             return Ok(None);
         }
         if let Some(names) = header_row(input.bytes, &row, sink) {
-            self.line_table = Some(open_table(root, Heading::Names(&names), sink));
+            self.line_table = Some(Table::open(root, Heading::Names(&names), sink));
             return Ok(None);
         }
         let strings = row
@@ -405,7 +397,7 @@ impl Json {
             || is_mixed
             || row.len() > 1 && sink.expected_widths().contains(&row.len())
         {
-            self.line_table = Some(open_table(root, Heading::Width(row.len()), sink));
+            self.line_table = Some(Table::open(root, Heading::Width(row.len()), sink));
         }
         Ok(self.line_table)
     }
@@ -415,7 +407,7 @@ impl Json {
             return;
         };
         if let Some(table) = frame.table {
-            sink.close_table(table.id);
+            table.close(sink);
         }
         if !matches!(frame.shape, Shape::List | Shape::Top) {
             sink.close_record();
@@ -456,17 +448,6 @@ impl Frame {
             _ => false,
         };
         misplaced || space_before.contains(&b'\n') && !is_literal(text) && !is_call(text)
-    }
-}
-
-fn open_table(parent: Column, heading: Heading, sink: &mut impl Sink) -> Table {
-    let width = match heading {
-        Heading::Names(names) => names.len(),
-        Heading::Width(width) => width,
-    };
-    Table {
-        id: sink.open_table(parent, heading),
-        width,
     }
 }
 

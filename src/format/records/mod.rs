@@ -33,6 +33,17 @@ struct Frame {
     telling: bool,
 }
 
+impl Frame {
+    fn outermost(root: Column) -> Self {
+        Self {
+            indent: None,
+            column: root,
+            is_item: false,
+            telling: false,
+        }
+    }
+}
+
 impl Records {
     pub fn is_open(&self) -> bool {
         !self.frames.is_empty()
@@ -81,15 +92,7 @@ impl Records {
             self.close(sink);
             sink.text(line.range());
             self.titled = true;
-            self.push(
-                Frame {
-                    indent: None,
-                    column: root,
-                    is_item: false,
-                    telling: false,
-                },
-                sink,
-            );
+            self.push(Frame::outermost(root), sink);
             return Ok(Some(line.next));
         }
         if self.titled {
@@ -337,15 +340,7 @@ impl Records {
     /// Closes what the field's indent ends, and returns the column that it belongs to.
     fn enter(&mut self, field: &Field, root: Column, sink: &mut impl Sink) -> Column {
         if !self.is_open() {
-            self.push(
-                Frame {
-                    indent: None,
-                    column: root,
-                    is_item: false,
-                    telling: false,
-                },
-                sink,
-            );
+            self.push(Frame::outermost(root), sink);
         }
         let indent = field.dash.unwrap_or(field.key.start);
         self.leave(
