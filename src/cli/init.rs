@@ -33,7 +33,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let scope = arguments.scope.unwrap_or_default();
     let mut changes = Changes::default();
     let mut tasks = harness::install(agent, &site, scope, &mut changes)?;
-    changes.apply()?;
+    harness::apply_reversibly(&site, &[&changes])?;
     let unwrapped = Plan::wrap(&site, &Request::everything(agent), None);
     if unwrapped.is_ok_and(|plan| !plan.moved.is_empty()) {
         let command = format!("gate init --harness {} --wrap-mcp", agent.name());

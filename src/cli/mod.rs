@@ -10,6 +10,8 @@ mod filtered;
 mod hook;
 mod init;
 mod line;
+mod list;
+mod log;
 mod mcp;
 mod notices;
 mod planning;
@@ -62,9 +64,9 @@ enum Command {
     /// Report which columns of the schema on stdin will be masked
     Scan(scan::Arguments),
     /// Show what gate has masked, by tool, server, kind and day
-    Retro(retro::RetroArguments),
+    Retro(retro::Arguments),
     /// Show the latest events
-    Log(retro::LogArguments),
+    Log(log::Arguments),
     /// Take gate out of every agent
     Uninstall(uninstall::Arguments),
     /// Edit or show the config, or approve a repository's
@@ -112,15 +114,15 @@ pub fn main() -> ExitCode {
         Command::Init(arguments) => init::run(&arguments),
         Command::Doctor => doctor::run(),
         Command::Scan(arguments) => scan::run(&arguments),
-        Command::Retro(arguments) => retro::retro(&arguments),
-        Command::Log(arguments) => retro::log(&arguments),
+        Command::Retro(arguments) => retro::run(&arguments),
+        Command::Log(arguments) => log::run(&arguments),
         Command::Uninstall(arguments) => uninstall::run(&arguments),
         Command::Hook(arguments) => hook::run(&arguments),
         Command::Filter(arguments) => line::filter(&arguments),
         Command::RunAllowed(arguments) => line::run_allowed(&arguments),
         Command::Config(arguments) => config::run(&arguments),
         Command::Validate => validate::run(),
-        Command::List => validate::list(),
+        Command::List => list::run(),
         Command::Allowlist(action) => settings::allowlist(&action),
         Command::Export => team::export(),
         Command::Enable => settings::switch(true),
@@ -133,9 +135,14 @@ pub fn main() -> ExitCode {
     outcome.unwrap_or_else(|failure| failure.report())
 }
 
+/// The commands and their flags, for the man pages and for checking the manual.
+pub fn command() -> clap::Command {
+    Arguments::command()
+}
+
 fn completions(shell: clap_complete::Shell) -> Outcome {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "gate", &mut script);
+    clap_complete::generate(shell, &mut command(), "gate", &mut script);
     print(&String::from_utf8_lossy(&script))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -11,6 +11,7 @@ use std::panic::PanicHookInfo;
 use std::process::ExitCode;
 
 use clap::builder::styling::{AnsiColor, Style};
+use serde::Serialize;
 
 use crate::config::ConfigError;
 use crate::harness::{Refusal, SetupError};
@@ -159,12 +160,32 @@ pub fn agrees() -> Result<(), Failure> {
     }
 }
 
+/// Writes a report as JSON.
+pub fn print_json(report: &impl Serialize) -> Result<(), Failure> {
+    let json = serde_json::to_string_pretty(report).expect("a report is plain data");
+    print(&(printable_json(&json) + "\n"))
+}
+
+/// The same JSON, with escapes for the characters that JSON leaves bare and a terminal obeys.
+pub fn printable_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        if character != '\n' && is_unsafe(character) {
+            let _ = write!(escaped, "\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
+/// Control characters, line separators, and the marks that reorder a line.
+fn is_unsafe(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Someone else's text, made safe to show on one line.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |character: char| {
-        character.is_control()
-            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }

@@ -1,28 +1,23 @@
-//! `gate retro` and `gate log`: the log's totals, and its events as they come.
+//! `gate retro`: the log's totals.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::io::{self, Write as _};
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::thread;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::chart::{Row, TITLE, chart, counted};
-use super::report::printable;
-use super::{Failure, Outcome, load_policy, print};
-use crate::audit::{self, DAY, Event, Follower, Report, Route, Totals};
+use super::log::{log_path, unreadable};
+use super::report::{print_json, printable};
+use super::{Outcome, load_policy, print};
+use crate::audit::{self, DAY, Event, Report, Totals};
 use crate::detect::ColumnClass;
-use crate::harness::SetupError;
 
 const MOST_BARS: usize = 10;
 const MOST_DAYS: u64 = 14;
-const POLL_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
-pub struct RetroArguments {
+pub struct Arguments {
     /// Only since this long ago (12h, 7d, 4w) or this date (2027-01-31)
     #[arg(long, value_name = "WHEN", value_parser = since)]
     since: Option<u64>,
@@ -31,33 +26,12 @@ pub struct RetroArguments {
     json: bool,
 }
 
-#[derive(clap::Args)]
-pub struct LogArguments {
-    /// Keep showing events as they come
-    #[arg(long, short)]
-    follow: bool,
-    /// Print JSON Lines
-    #[arg(long)]
-    json: bool,
-    /// How many past events to show
-    #[arg(long, short = 'n', value_name = "COUNT", default_value_t = 50)]
-    lines: usize,
-}
-
 fn since(text: &str) -> Result<u64, &'static str> {
     audit::parse_since(text, audit::now())
         .ok_or("expected a span such as `7d`, or a date such as `2027-01-31`")
 }
 
-fn log_path() -> Result<PathBuf, Failure> {
-    Ok(audit::log_path().ok_or(SetupError::NoHome)?)
-}
-
-fn unreadable(path: &Path) -> impl Fn(io::Error) -> Failure {
-    move |error| Failure::new(format!("cannot read `{}`", path.display())).because(error)
-}
-
-pub fn retro(arguments: &RetroArguments) -> Outcome {
+pub fn run(arguments: &Arguments) -> Outcome {
     let (path, since, mut report) = (log_path()?, arguments.since.unwrap_or(0), Report::default());
     let add = |event: &Event| {
         // A sum is dated at the start of its day.
@@ -77,11 +51,12 @@ pub fn retro(arguments: &RetroArguments) -> Outcome {
     report
         .low_confidence
         .retain(|column, _| !is_settled(column));
-    let mut text = match arguments.json {
-        true => format!("{:#}\n", as_json(&report, damaged)),
-        false => describe(&report),
-    };
-    if damaged > 0 && !arguments.json {
+    if arguments.json {
+        print_json(&as_json(&report, damaged))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut text = describe(&report);
+    if damaged > 0 {
         let _ = writeln!(
             text,
             "\nSkipped {} of the log.",
@@ -232,49 +207,4 @@ fn bars(title: &str, rows: Vec<(String, u64, String)>) -> String {
 
 fn milliseconds(microseconds: u64) -> String {
     format!("{:.2} ms", microseconds as f64 / 1000.0)
-}
-
-pub fn log(arguments: &LogArguments) -> Outcome {
-    let path = log_path()?;
-    let (mut follower, mut most) = (Follower::new(path.clone()), arguments.lines);
-    loop {
-        let mut events = VecDeque::new();
-        let mut keep = |event| {
-            events.push_back(event);
-            events.drain(..events.len().saturating_sub(most));
-        };
-        follower.poll(&mut keep).map_err(unreadable(&path))?;
-        let text: String = events
-            .iter()
-            .map(|event| line(event, arguments.json))
-            .collect();
-        let has_reader = io::stdout().write_all(text.as_bytes()).is_ok();
-        if !arguments.follow || !has_reader {
-            return Ok(ExitCode::SUCCESS);
-        }
-        most = usize::MAX;
-        thread::sleep(POLL_EVERY);
-    }
-}
-
-fn line(event: &Event, as_json: bool) -> String {
-    if as_json {
-        return serde_json::to_string(event).expect("an event is plain data") + "\n";
-    }
-    let kinds = event
-        .types
-        .iter()
-        .map(|(kind, count)| format!("{kind} {count}"));
-    let what = match (event.outcome, event.fields_redacted) {
-        (Some(audit::Outcome::Rejected), _) => "refused".to_owned(),
-        (_, 0) => "nothing to mask".to_owned(),
-        (_, count) => format!("masked {count}: {}", Vec::from_iter(kinds).join(", ")),
-    };
-    let route = if event.path == Route::Mcp {
-        "mcp"
-    } else {
-        "bash"
-    };
-    let (time, tool) = (audit::time(event.ts), printable(&event.tool));
-    format!("{time}  {route:4}  {tool:10}  {}\n", printable(&what))
 }

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use indexmap::IndexMap;
 
 use super::chart::{Row, TITLE, chart, counted};
-use super::report::{only_for_people, printable};
+use super::report::{only_for_people, print_json, printable};
 use super::{Failure, Outcome, load_policy, print, settings};
 use crate::process::Descriptor;
 use crate::scan::{Report, TableReport};
@@ -35,8 +35,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let report = Report::of(&read_schema()?, &policy.detector)
         .ok_or_else(|| Failure::new("there are no table and column names on stdin").hint(HOW))?;
     if arguments.json {
-        let json = serde_json::to_string_pretty(&report).expect("a report is plain data");
-        print(&format!("{json}\n"))?;
+        print_json(&report)?;
     } else {
         print(&describe(&report, arguments.verbose))?;
     }
@@ -116,7 +115,7 @@ fn describe(report: &Report, verbose: bool) -> String {
                 text,
                 "  {:23} {:17} {why}",
                 printable(&column.name),
-                column.label
+                printable(&column.label)
             );
         }
     }
@@ -151,10 +150,11 @@ fn review(report: &Report, terminal: impl BufRead) -> Result<(), Failure> {
     for (number, (name, (label, tables))) in names.iter().enumerate() {
         let more = if tables.len() > 3 { ", …" } else { "" };
         print(&format!(
-            "\n({}/{}) {TITLE}{}{TITLE:#} is masked as {label} in {}{more}\nStop masking it by name, in every table? [y/N/q] ",
+            "\n({}/{}) {TITLE}{}{TITLE:#} is masked as {} in {}{more}\nStop masking it by name, in every table? [y/N/q] ",
             number + 1,
             names.len(),
             printable(name),
+            printable(label),
             printable(&tables[..tables.len().min(3)].join(", ")),
         ))?;
         match answers

@@ -40,10 +40,11 @@ pub fn export() -> Outcome {
         .map_err(|error| Failure::new("cannot write YAML").because(error))?;
     let heading = "# The team's gate policy. What masks more applies at once; the rest waits until\n\
                    # each person has approved it with `gate config --sync`.\n";
-    let (path, mut changes) = (
-        Site::current()?.project.join(TEAM_CONFIG),
-        Changes::default(),
-    );
+    let (site, mut changes) = (Site::current()?, Changes::default());
+    let path = site.project.join(TEAM_CONFIG);
+    if !site.project_holds(&path) {
+        return Err(SetupError::unusable(&path, "it is a link out of the project").into());
+    }
     changes.write(&path, format!("{heading}{yaml}"))?;
     changes.apply()?;
     print(&format!("Wrote {}\n", printable(&path.to_string_lossy())))?;

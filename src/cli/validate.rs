@@ -1,18 +1,14 @@
-//! `gate validate` and `gate list`: what is in effect, and where it comes from.
+//! `gate validate`: what is in effect, and where it comes from.
 
-use std::collections::BTreeSet;
-use std::fmt::Write;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
 
+use super::list::programs;
 use super::report::printable;
 use super::{Outcome, config, load_policy, print, team, warn};
-use crate::config::{Config, Source, Tools, is_protected, read_servers, servers_path};
+use crate::config::{Config, Source, is_protected, read_servers, servers_path};
 use crate::harness::{self, Agent, Site};
-use crate::shell::built_in_programs;
-
-const WIDTH: usize = 80;
 
 pub fn run() -> Outcome {
     let (config, policy) = (Config::load()?, load_policy()?);
@@ -103,50 +99,4 @@ pub fn run() -> Outcome {
             .collect::<String>(),
     )?;
     Ok(ExitCode::SUCCESS)
-}
-
-pub fn list() -> Outcome {
-    let tools = load_policy()?.tools;
-    let (built_in, own) = programs(&tools);
-    let left_alone = tools
-        .entries()
-        .filter(|(_, tool)| tool.is_none())
-        .map(|(name, _)| name)
-        .collect();
-    let mut text = String::new();
-    for (title, names) in [
-        ("Protected by default:", built_in),
-        ("Protected by the config:", own),
-        ("Left alone:", left_alone),
-    ] {
-        let mut room = 0;
-        text += if names.is_empty() { continue } else { title };
-        for name in names.into_iter().map(printable) {
-            if name.len() >= room {
-                text += "\n ";
-                room = WIDTH - 1;
-            }
-            let _ = write!(text, " {name}");
-            room = room.saturating_sub(name.len() + 1);
-        }
-        text += "\n";
-    }
-    print(&text)?;
-    Ok(ExitCode::SUCCESS)
-}
-
-/// The protected programs that the config does not mention, and those that it does.
-fn programs(tools: &Tools) -> (BTreeSet<&str>, BTreeSet<&str>) {
-    let own = tools
-        .entries()
-        .filter(|(_, tool)| tool.is_some())
-        .map(|(name, _)| name);
-    let is_default = |name: &&str| tools.entries().all(|(listed, _)| listed != *name);
-    (
-        built_in_programs()
-            .map(|it| -> &str { it })
-            .filter(is_default)
-            .collect(),
-        own.collect(),
-    )
 }

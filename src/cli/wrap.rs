@@ -1,8 +1,7 @@
-//! `gate init --wrap-mcp` and `--mcp`, and `gate servers add` and `remove`: the commands that edit
-//! the list of servers.
+//! `gate init --wrap-mcp` and `--mcp`: an agent's servers go behind the gateway.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
@@ -11,11 +10,10 @@ use super::init::list;
 use super::report::printable;
 use super::{Failure, Outcome, load_policy, print};
 use crate::config::{Policy, Tools, parse_servers};
-use crate::harness::servers::{self, Definition, Plan, Request};
-use crate::harness::{Agent, Changes, Scope, Site};
+use crate::harness::servers::{Definition, Plan, Request};
+use crate::harness::{Agent, Scope, Site};
 use crate::redact::{self, Redactor};
 use crate::shell::{Line, Setting};
-use crate::sql::Dialect;
 
 #[derive(clap::Args)]
 #[group(id = "wrapping")]
@@ -59,7 +57,7 @@ pub fn run(
                 definition,
             )?)
         });
-        return Some(plan.and_then(|plan| conclude(&plan, agent, true)));
+        return Some(plan.and_then(|plan| conclude(&plan, agent, site, true)));
     }
     let names = arguments.servers.as_ref();
     let request = Request {
@@ -78,7 +76,7 @@ fn wrap(request: &Request, site: &Site, applies: bool) -> Outcome {
         let what = format!("{} has no MCP server `{name}`", request.agent.name());
         return Err(Failure::new(what).hint("`gate init --wrap-mcp` shows the ones it has"));
     }
-    conclude(&plan, request.agent, applies)
+    conclude(&plan, request.agent, site, applies)
 }
 
 fn list_tools(name: &str, entry: &Value) -> Option<Vec<(String, String)>> {
@@ -90,12 +88,12 @@ fn list_tools(name: &str, entry: &Value) -> Option<Vec<(String, String)>> {
     status.tools.map(|_| status.definitions)
 }
 
-fn conclude(plan: &Plan, agent: Agent, applies: bool) -> Outcome {
+fn conclude(plan: &Plan, agent: Agent, site: &Site, applies: bool) -> Outcome {
     let mut text = String::new();
     if plan.changes.is_empty() {
         let _ = writeln!(text, "There is nothing to move in {}.", agent.name());
     } else if applies {
-        plan.apply()?;
+        plan.apply(site)?;
         text += &list(&plan.changes);
     } else {
         // The lines around an edit are the agent's own state, which may name the user.
@@ -149,117 +147,12 @@ fn command_in(line: &str) -> Result<Definition, Failure> {
     }
 }
 
-fn command(words: &[String]) -> Definition {
+/// The definition that runs these words.
+pub fn command(words: &[String]) -> Definition {
     let mut definition = Definition::new();
     if let [program, arguments @ ..] = words {
         definition.insert("command".into(), program.as_str().into());
         definition.extend((!arguments.is_empty()).then(|| ("args".into(), arguments.into())));
     }
     definition
-}
-
-#[derive(clap::Args)]
-pub struct AddArguments {
-    name: String,
-    /// The address of a remote server
-    #[arg(long, required_unless_present = "command", conflicts_with_all = ["command", "env", "cwd"])]
-    url: Option<String>,
-    /// A header for a remote server, such as 'Authorization: Bearer ${TOKEN}'
-    #[arg(
-        long,
-        short = 'H',
-        value_name = "NAME: VALUE",
-        conflicts_with = "command"
-    )]
-    header: Vec<String>,
-    /// A variable for a local server
-    #[arg(long, short, value_name = "NAME=VALUE")]
-    env: Vec<String>,
-    /// The directory that a local server runs in
-    #[arg(long, value_name = "DIR")]
-    cwd: Option<String>,
-    /// The dialect of its SQL
-    #[arg(long, value_parser = |name: &str| serde_json::from_value::<Dialect>(name.into()))]
-    dialect: Option<Dialect>,
-    /// Give it only to this agent
-    #[arg(long)]
-    agent: Vec<Agent>,
-    /// Give it only to this project
-    #[arg(long, value_name = "DIR")]
-    project: Vec<PathBuf>,
-    /// The command that starts a local server
-    #[arg(trailing_var_arg = true, value_name = "CMD")]
-    command: Vec<String>,
-}
-
-/// `gate servers add`.
-pub fn add(arguments: &AddArguments, path: PathBuf) -> Result<(), Failure> {
-    let mut entry = Value::Object(command(&arguments.command));
-    for (key, flag, separator, pairs) in [
-        ("env", "--env", '=', &arguments.env),
-        ("headers", "--header", ':', &arguments.header),
-    ] {
-        for pair in pairs {
-            let (name, value) = pair
-                .split_once(separator)
-                .filter(|(name, _)| !name.is_empty())
-                .ok_or_else(|| {
-                    Failure::new(format!("`{flag}` takes a name, `{separator}` and a value"))
-                })?;
-            entry[key][name] = if separator == ':' {
-                value.trim()
-            } else {
-                value
-            }
-            .into();
-        }
-    }
-    let mut projects = Vec::new();
-    for project in &arguments.project {
-        let missing =
-            |error| Failure::new(format!("cannot find `{}`", project.display())).because(error);
-        projects.push(
-            project
-                .canonicalize()
-                .map_err(missing)?
-                .to_string_lossy()
-                .into_owned(),
-        );
-    }
-    let agents: Vec<&str> = arguments.agent.iter().map(|agent| agent.name()).collect();
-    let optional = [
-        ("url", json!(arguments.url)),
-        ("cwd", json!(arguments.cwd)),
-        ("dialect", json!(arguments.dialect)),
-        ("agents", agents.into()),
-        ("projects", projects.into()),
-    ];
-    for (key, value) in optional {
-        if !value.is_null() && value != json!([]) {
-            entry[key] = value;
-        }
-    }
-    let mut changes = Changes::default();
-    servers::add(
-        path,
-        &arguments.name,
-        &entry,
-        &Site::current()?,
-        &mut changes,
-    )?;
-    changes.apply()?;
-    let name = printable(&arguments.name);
-    print(&format!(
-        "{}Added `{name}`. `gate servers list` shows whether it starts.\n",
-        list(&changes)
-    ))
-}
-
-/// `gate servers remove`, for a server that exists.
-pub fn remove(name: &str, path: PathBuf) -> Result<(), Failure> {
-    super::report::only_for_people("servers remove")?;
-    let mut changes = Changes::default();
-    servers::remove(path, name, &Site::current()?, &mut changes)?;
-    changes.apply()?;
-    print(&format!("Removed `{}`.\n", printable(name)))
 }

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use ring::hmac;
 use ring::rand::{SecureRandom, SystemRandom};
 
-use super::servers::expand;
+use super::variables::expand;
 
 const FILE_NAME: &str = "hash.key";
 const RANDOM_BYTES: usize = 32;

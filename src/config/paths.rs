@@ -26,6 +26,12 @@ pub fn state_directory() -> Option<PathBuf> {
     Some(parent.join("gate"))
 }
 
+/// The folder of the gateway's catalogs. `XDG_CACHE_HOME` is not read: some agents withhold it from
+/// their servers, and the gateway must find what `gate servers list` left.
+pub fn cache_directory() -> Option<PathBuf> {
+    Some(home_directory()?.join(".cache/gate"))
+}
+
 pub(super) fn from_environment(variable: &str) -> Option<PathBuf> {
     env::var_os(variable)
         .filter(|value| !value.is_empty())

@@ -77,6 +77,9 @@ impl Config {
         let mut remarks: Vec<_> = (self.tools.names().filter(converts))
             .map(|name| format!("`tools.{name}` needs no `pipe`, `json_tool` or `extra_args`, as gate reads the output as it is"))
             .collect();
+        if !self.enabled {
+            remarks.push("gate is off, and masks nothing until `gate enable`".to_owned());
+        }
         if let Some(team) = &self.team {
             let theirs: Value = parse_yaml(&team.file.bytes, &team.file.path)?;
             let is_ignored = |key: &String| {

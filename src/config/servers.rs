@@ -4,15 +4,16 @@
 //! Variables stay unexpanded until [`Server::endpoint`]: an unset one then stops only its server.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fmt};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error as _};
 use serde_saphyr::Spanned;
 
+use super::variables::{UnsetVariable, expand};
 use super::{ConfigError, config_path, default_if_null, home_directory, parse_yaml, read_yaml};
 use crate::sql::Dialect;
 
@@ -159,18 +160,6 @@ pub enum Endpoint {
     },
 }
 
-/// A `${NAME}` with no value and no default.
-#[derive(Debug, PartialEq, Eq)]
-pub struct UnsetVariable(pub String);
-
-impl fmt::Display for UnsetVariable {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "the variable `{}` is not set", self.0)
-    }
-}
-
-impl std::error::Error for UnsetVariable {}
-
 impl Server {
     /// A server that runs `command` exactly as given.
     pub fn from_command(command: String, args: Vec<String>) -> Self {
@@ -257,39 +246,6 @@ impl Server {
     }
 }
 
-/// Anything but a well-formed reference stays as it is, so `$1` and `${a.b}` need no escape.
-pub(super) fn expand(
-    text: &str,
-    lookup: impl Fn(&str) -> Option<String>,
-) -> Result<String, UnsetVariable> {
-    let mut expanded = String::new();
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once("${") {
-        expanded += before;
-        let (reference, tail) = after.split_once('}').unwrap_or_default();
-        let (name, default) = match reference.split_once(":-") {
-            Some((name, default)) => (name, Some(default)),
-            None => (reference, None),
-        };
-        let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-            && name
-                .chars()
-                .all(|next| next.is_ascii_alphanumeric() || next == '_');
-        if !is_name {
-            expanded += "${";
-            rest = after;
-            continue;
-        }
-        match (lookup(name), default) {
-            (Some(value), default) if default.is_none() || !value.is_empty() => expanded += &value,
-            (_, Some(default)) => expanded += default,
-            _ => return Err(UnsetVariable(name.to_owned())),
-        }
-        rest = tail;
-    }
-    Ok(expanded + rest)
-}
-
 fn any_holds(projects: &[String], directory: &Path) -> bool {
     projects.iter().any(|project| {
         let project = PathBuf::from(expand_home(project));
@@ -308,7 +264,9 @@ fn expand_home(path: &str) -> String {
 
 /// A bare number is refused: some agents mean seconds by it, and others milliseconds.
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
-    let text = String::deserialize(deserializer)?;
+    let Some(text) = Option::<String>::deserialize(deserializer)? else {
+        return Ok(None);
+    };
     let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
     let parse = |&(unit, seconds): &(&str, f64)| {
         let number: f64 = text.strip_suffix(unit)?.trim().parse().ok()?;
@@ -370,23 +328,6 @@ mod tests {
     }
 
     #[test]
-    fn variables_expand_once() {
-        let lookup = |name: &str| match name {
-            "A" => Some("${B}".to_owned()),
-            "EMPTY" => Some(String::new()),
-            _ => None,
-        };
-        for (text, expected) in [
-            ("x${A}y", "x${B}y"),
-            ("${B:-d:-e} ${EMPTY:-d} [${EMPTY}]", "d:-e d []"),
-            ("$A ${1} ${a.b} ${} ${A", "$A ${1} ${a.b} ${} ${A"),
-        ] {
-            assert_eq!(expand(text, lookup).unwrap(), expected);
-        }
-        assert_eq!(expand("${B}", lookup), Err(UnsetVariable("B".to_owned())));
-    }
-
-    #[test]
     fn deny_wins_over_allow() {
         let servers =
             parse("servers: {a: {command: x, tools: {allow: ['*_row'], deny: ['drop*']}}}");
@@ -397,10 +338,10 @@ mod tests {
 
     #[test]
     fn agents_and_projects_narrow_a_server() {
-        let servers = parse("servers: {a: {command: x, agents: [codex], projects: [/work/shop]}}");
+        let servers = parse("servers: {a: {command: x, agents: [codex], projects: [/code/shop]}}");
         let server = &servers.unwrap()["a"];
-        assert!(server.serves(Some("codex"), Path::new("/work/shop/src")));
-        assert!(!server.serves(Some("codex"), Path::new("/work/shopping")));
-        assert!(!server.serves(None, Path::new("/work/shop")));
+        assert!(server.serves(Some("codex"), Path::new("/code/shop/src")));
+        assert!(!server.serves(Some("codex"), Path::new("/code/shopping")));
+        assert!(!server.serves(None, Path::new("/code/shop")));
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::config::{config_path, home_directory};
+use crate::config::{cache_directory, config_path};
 
 #[derive(Clone)]
 pub struct Store {
@@ -16,13 +16,10 @@ pub struct Store {
 }
 
 impl Store {
-    /// `XDG_CACHE_HOME` is not read: some agents withhold it from their servers, and the gateway
-    /// must find what `gate servers list` left.
     pub fn of_user() -> Option<Self> {
         let config = config_path()?;
-        let cache = home_directory().map(|home| home.join(".cache/gate"));
         Some(Self {
-            cache: cache.unwrap_or_else(|| config.with_file_name("cache")),
+            cache: cache_directory().unwrap_or_else(|| config.with_file_name("cache")),
             credentials: config.with_file_name("credentials"),
         })
     }

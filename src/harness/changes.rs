@@ -3,75 +3,24 @@
 //! Nothing is written until every file has been read and understood. An edit keeps comments, order,
 //! line ends, a byte order mark, mode, owner and symbolic links.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::CstObject;
+use serde::Serialize;
 use serde_json::Value;
 use similar::TextDiff;
 use toml_edit::DocumentMut;
 
+use super::SetupError;
+use super::json::{BYTE_ORDER_MARK, is_bare, parse_json};
+use super::toml::{from_toml, is_toml};
+
 const PRIVATE: u32 = 0o600;
-const BYTE_ORDER_MARK: &str = "\u{feff}";
-
-/// JSON with comments and trailing commas, which is the most that any agent accepts.
-const JSONC: ParseOptions = ParseOptions {
-    allow_comments: true,
-    allow_trailing_commas: true,
-    allow_loose_object_property_names: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
-};
-
-/// Why setup cannot go on. It quotes no file's content, which may hold secrets.
-#[derive(Debug, thiserror::Error)]
-pub enum SetupError {
-    #[error("cannot find your home folder, as `HOME` is not set")]
-    NoHome,
-    #[error("cannot {verb} `{}`", path.display())]
-    Io {
-        verb: &'static str,
-        path: PathBuf,
-        source: io::Error,
-    },
-    #[error("`{}` was left alone: {problem}", path.display())]
-    Unusable { path: PathBuf, problem: String },
-    #[error("`{}` was changed by another program meanwhile", path.display())]
-    Raced { path: PathBuf },
-}
-
-impl SetupError {
-    /// A file that is not as its agent would have it.
-    pub fn unusable(path: &Path, problem: impl ToString) -> Self {
-        Self::Unusable {
-            path: path.to_owned(),
-            problem: problem.to_string(),
-        }
-    }
-
-    /// What to do about it.
-    pub fn hint(&self) -> &'static str {
-        match self {
-            Self::NoHome => "set `HOME`",
-            Self::Io { .. } => "check the path's permissions; an agent's sandbox may forbid this",
-            Self::Unusable { .. } => "fix the file, then run this again",
-            Self::Raced { .. } => "run this again",
-        }
-    }
-
-    fn io(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
-        let path = path.to_owned();
-        move |source| Self::Io { verb, path, source }
-    }
-}
+/// How the name of a file begins until it is whole.
+pub const DRAFT: &str = ".gate-draft-";
 
 /// A set of staged edits. Reads see what has been staged.
 #[derive(Default)]
@@ -122,6 +71,14 @@ impl Changes {
         })
     }
 
+    /// The content of a JSON or TOML file; `Null` or empty if there is none.
+    pub fn read_settings(&self, path: &Path) -> Result<Value, SetupError> {
+        match is_toml(path) {
+            true => Ok(from_toml(self.read_toml(path)?.as_item())),
+            false => self.read_json(path),
+        }
+    }
+
     /// Stages a file's new text.
     pub fn write(&mut self, path: &Path, text: impl Into<String>) -> Result<(), SetupError> {
         self.stage(path, Some(text.into()), Form::SHARED)
@@ -134,6 +91,13 @@ impl Changes {
         text: impl Into<String>,
     ) -> Result<(), SetupError> {
         self.stage(path, Some(text.into()), Form::File { mode: PRIVATE })
+    }
+
+    /// Stages one of gate's own records, as private JSON.
+    pub fn write_record(&mut self, path: &Path, record: &impl Serialize) -> Result<(), SetupError> {
+        let text = serde_json::to_string_pretty(record)
+            .map_err(|_| SetupError::unusable(path, "a path is not valid UTF-8"))?;
+        self.write_private(path, text + "\n")
     }
 
     /// As [`write`](Self::write), but a new file is executable.
@@ -246,6 +210,14 @@ impl Changes {
             .map(|change| (change.verb(), change.path.as_path()))
     }
 
+    /// Each file that is written, with its text before and after.
+    pub fn writes(&self) -> impl Iterator<Item = (&Path, Option<&str>, &str)> {
+        self.changes.iter().filter_map(|change| {
+            let after = change.after.as_deref()?;
+            Some((change.path.as_path(), change.before.as_deref(), after))
+        })
+    }
+
     /// All edits as a unified diff. It holds whatever the files hold, secrets included.
     pub fn diff(&self) -> String {
         let diff = |change: &Change| {
@@ -289,6 +261,9 @@ impl Change {
     }
 
     fn apply(&self) -> io::Result<()> {
+        let name = self.path.file_name().unwrap_or_default();
+        let prefix = format!("{DRAFT}{}-", name.display());
+        remove_drafts(&self.path, &prefix);
         let Some(text) = &self.after else {
             return fs::remove_file(&self.path);
         };
@@ -299,6 +274,7 @@ impl Change {
         let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
         fs::create_dir_all(folder)?;
         let mut builder = tempfile::Builder::new();
+        builder.prefix(&prefix);
         let Form::File { mode } = self.form else {
             let link = builder.make_in(folder, |name| symlink(text, name))?;
             return Ok(link.persist(&path)?);
@@ -318,7 +294,21 @@ impl Change {
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         file.persist(&path)?;
+        // The next file may rely on this one, also after a power cut. Not every file system can do this.
+        let _ = File::open(folder).and_then(|folder| folder.sync_all());
         Ok(())
+    }
+}
+
+/// Removes the drafts that a killed run has left in the folder of `path`, if their names begin with
+/// `prefix`. One may hold a file's secrets.
+pub fn remove_drafts(path: &Path, prefix: &str) {
+    let spellings = [Some(path.to_owned()), path.canonicalize().ok()];
+    let folders = spellings.iter().flatten().filter_map(|path| path.parent());
+    for entry in folders.flat_map(fs::read_dir).flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(prefix) {
+            let _ = fs::remove_file(entry.path());
+        }
     }
 }
 
@@ -338,55 +328,6 @@ impl Form {
                 _ => Err(SetupError::io("read", path)(error)),
             },
         }
-    }
-}
-
-fn parse_json(text: &str, path: &Path) -> Result<CstRootNode, SetupError> {
-    CstRootNode::parse(text.trim_start_matches(BYTE_ORDER_MARK), &JSONC)
-        .map_err(|error| SetupError::unusable(path, format!("it is not valid JSON ({error})")))
-}
-
-/// The object under `key`, made if it is missing.
-pub fn object_in(parent: &CstObject, key: &str) -> Result<CstObject, String> {
-    let object = parent.object_value_or_create(key);
-    object.ok_or_else(|| format!("`{key}` is not an object"))
-}
-
-/// The array under `key`, made if it is missing.
-pub fn array_in(parent: &CstObject, key: &str) -> Result<CstArray, String> {
-    let array = parent.array_value_or_create(key);
-    array.ok_or_else(|| format!("`{key}` is not a list"))
-}
-
-/// Removes the object or array under `key` if it holds nothing, not even a comment.
-pub fn remove_if_empty(parent: &CstObject, key: &str) {
-    if let Some(member) = parent.get(key)
-        && member
-            .value()
-            .is_some_and(|value| is_bare(&value.to_string()))
-    {
-        member.remove();
-    }
-}
-
-fn is_bare(json: &str) -> bool {
-    matches!(&*json.split_whitespace().collect::<String>(), "{}" | "[]")
-}
-
-/// A value in the form that [`Changes::edit_json`]'s objects take.
-pub fn json_input(value: &Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(flag) => CstInputValue::Bool(*flag),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => text.into(),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(json_input).collect()),
-        Value::Object(members) => CstInputValue::Object(
-            members
-                .iter()
-                .map(|(key, value)| (key.clone(), json_input(value)))
-                .collect(),
-        ),
     }
 }
 

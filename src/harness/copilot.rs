@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::changes::{array_in, object_in, remove_if_empty};
 use super::event::{Answer, Event};
 use super::hook_file::{HookFile, hook_command};
+use super::json::{array_in, object_in, remove_if_empty};
 use super::setup::mentions_gate;
 use super::{Agent, Changes, Harness, Problem, Scope, SetupError, Site, json_input, rewrite};
 use crate::shell::Line;

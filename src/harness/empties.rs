@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::changes::{array_in, object_in};
-use super::{Changes, SetupError, Site};
+use super::json::{array_in, object_in};
+use super::{Changes, SetupError, Site, json_input};
 
 /// gate writes no deeper than `hooks` and an event's list.
 const DEPTH: usize = 2;
@@ -20,26 +20,29 @@ enum Empty {
     File(String),
     Object(Vec<String>),
     List(Vec<String>),
+    /// A hook file's `version`, which goes with the last of its hooks.
+    Version(Value),
 }
 
 type Record = BTreeMap<PathBuf, Vec<Empty>>;
 
-/// Records what is empty now in the JSON files that `changes` is about to edit for the first time.
-pub fn note(site: &Site, changes: &mut Changes) -> Result<(), SetupError> {
-    let mut record = load(site, changes)?;
-    let is_json = |path: &&std::path::Path| {
-        path.extension()
-            .is_some_and(|it| it == "json" || it == "jsonc")
-    };
-    let edited = changes.actions().filter(|(verb, _)| *verb == "update");
-    let on_disk = Changes::default();
-    for path in edited.map(|(_, path)| path).filter(is_json) {
-        let text = on_disk.read(path)?.unwrap_or_default();
-        let empties =
+/// Stages in `records` what is empty now in the JSON files that `changes` edits for the first time.
+pub fn note(site: &Site, changes: &Changes, records: &mut Changes) -> Result<(), SetupError> {
+    let mut record = load(site, records)?;
+    for (path, before, _) in changes.writes() {
+        let is_json = (path.extension()).is_some_and(|it| it == "json" || it == "jsonc");
+        let Some(text) = before.filter(|_| is_json && !path.starts_with(site.data_folder())) else {
+            continue;
+        };
+        let settings = Changes::default().read_json(path)?;
+        let mut empties =
             match text.trim_matches(|it: char| it.is_whitespace() || "{}\u{feff}".contains(it)) {
-                "" => vec![Empty::File(text)],
-                _ => empties_in(&on_disk.read_json(path)?, &[]),
+                "" => vec![Empty::File(text.to_owned())],
+                _ => empties_in(&settings, &[]),
             };
+        // In a file that has gate's hook already, it may be gate's.
+        let version = settings.get("version").filter(|_| !text.contains(" hook"));
+        empties.extend(version.cloned().map(Empty::Version));
         if !empties.is_empty() {
             record.entry(path.to_owned()).or_insert(empties);
         }
@@ -47,11 +50,7 @@ pub fn note(site: &Site, changes: &mut Changes) -> Result<(), SetupError> {
     if record.is_empty() {
         return Ok(());
     }
-    let text = serde_json::to_string_pretty(&record);
-    changes.write(
-        &file(site),
-        text.map_err(|error| SetupError::unusable(&file(site), error))?,
-    )
+    records.write_record(&file(site), &record)
 }
 
 /// Puts back those that `changes` would remove.
@@ -67,7 +66,16 @@ pub fn restore(site: &Site, changes: &mut Changes) -> Result<(), SetupError> {
                     changes.write(&path, text)?;
                     continue;
                 }
-                Empty::File(_) => continue,
+                Empty::Version(version) if before.get("version") == Some(version) => {
+                    changes.edit_json(&path, |root| {
+                        if root.get("version").is_none() {
+                            root.insert(0, "version", json_input(version));
+                        }
+                        Ok(())
+                    })?;
+                    continue;
+                }
+                Empty::File(_) | Empty::Version(_) => continue,
                 Empty::Object(keys) | Empty::List(keys) => keys,
             };
             // One that the user has removed since stays removed.

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::cst::{CstNode, CstObject};
 use serde_json::{Value, json};
 
-use super::changes::{array_in, object_in, remove_if_empty};
 use super::event::first_text;
+use super::json::{array_in, object_in, remove_if_empty};
 use super::rewrite::quote_path;
+use super::site::is_named_gate;
 use super::{Agent, Changes, Scope, SetupError, Site, json_input};
 
 /// What a file should hold.
@@ -149,5 +150,6 @@ fn our_command(handler: &Value) -> Option<&str> {
     };
     // A downloaded binary may keep a name such as `gate-linux-amd64`.
     let name = Path::new(program).file_name()?.to_str()?;
-    (name.split(['-', '.', '_']).next() == Some("gate")).then_some(command)
+    (name.split(['-', '.', '_']).next() == Some("gate") || is_named_gate(program))
+        .then_some(command)
 }

@@ -11,17 +11,22 @@ mod copilot;
 mod cursor;
 mod doctor;
 mod empties;
+mod error;
 mod event;
 mod gemini;
 mod hook;
 mod hook_file;
+mod json;
 mod opencode;
+mod originals;
 mod protection;
 mod reads;
+mod removal;
 mod rewrite;
 pub mod servers;
 mod setup;
 mod site;
+mod toml;
 mod wrapper;
 mod writes;
 mod written;
@@ -30,18 +35,23 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-pub use changes::{Changes, SetupError, json_input};
+pub use changes::Changes;
 pub use codex::redeem_ticket;
 pub use doctor::{Checkup, Problem, check, is_installed};
+pub use error::SetupError;
 pub use hook::answer;
+pub use originals::apply_reversibly;
 pub use protection::{Protection, Refusal};
-pub use setup::{install, note_project, projects, remove_own_files, remove_own_folders, uninstall};
+pub use removal::Removal;
+pub use setup::install;
 pub use site::{Scope, Site};
 pub use wrapper::Wrapper;
 
 use crate::shell::Line;
 use event::{Answer, Event};
 use hook_file::HookFile;
+use json::json_input;
+use setup::projects;
 
 /// What is particular to one agent.
 trait Harness {

@@ -103,8 +103,23 @@ impl Site {
             .find(|path| path.is_absolute() && path.is_file())
     }
 
+    /// Whether `path`, which need not exist, lies in the project once its links are followed. A
+    /// cloned link can lead to any file of the user's.
+    pub fn project_holds(&self, path: &Path) -> bool {
+        let existing = path.ancestors().find(|it| it.symlink_metadata().is_ok());
+        let resolved = existing.and_then(|it| it.canonicalize().ok());
+        let both = resolved.zip(self.project.canonicalize().ok());
+        both.is_some_and(|(path, project)| path.starts_with(project))
+    }
+
     /// Whether `path` leads to this gate.
     pub fn is_gate(&self, path: &Path) -> bool {
         matches!((path.canonicalize(), self.gate.canonicalize()), (Ok(it), Ok(gate)) if it == gate)
     }
+}
+
+/// Whether a program is called `gate`, or what this copy of gate has been renamed to.
+pub fn is_named_gate(program: &str) -> bool {
+    let name = Path::new(program).file_name().unwrap_or_default();
+    name == "gate" || env::current_exe().is_ok_and(|own| own.file_name() == Some(name))
 }

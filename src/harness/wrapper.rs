@@ -10,7 +10,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::changes::{object_in, remove_if_empty};
+use super::json::{object_in, remove_if_empty};
 use super::setup::mentions_gate;
 use super::{Agent, Changes, SetupError, Site};
 

@@ -36,7 +36,9 @@ pub fn pairs(bytes: &[u8]) -> Vec<(String, String)> {
         .iter()
         .filter(|(table, column)| is_name(table) && is_name(column));
     let repeats_table = pairs.windows(2).any(|rows| rows[0].0 == rows[1].0);
-    if repeats_table && names.count() * 10 >= pairs.len() * 9 {
+    // A header that lacks one of the two labels shows that these are other columns.
+    let has_header = (pairs.first()).is_some_and(|(first, _)| meaning(first.as_bytes()) != OTHER);
+    if repeats_table && !has_header && names.count() * 10 >= pairs.len() * 9 {
         pairs
     } else {
         Vec::new()

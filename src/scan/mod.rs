@@ -59,7 +59,8 @@ impl TableReport {
 impl Report {
     /// Judges the listing or DDL in `text`. None if it holds no column.
     pub fn of(text: &str, detector: &Detector) -> Option<Self> {
-        let mut pairs = defined_columns(text);
+        // DDL that was copied from a web page has no-break spaces.
+        let mut pairs = defined_columns(&text.replace('\u{a0}', " "));
         if pairs.is_empty() {
             pairs = listing::pairs(text.as_bytes());
         }
@@ -180,6 +181,7 @@ mod tests {
             "| table_name | column_name |\n|---|---|\n| users | id |\n| users | email |\n",
             "users|id\nusers|email\nusers|email\n",
             "create table users (id int, email text)",
+            "create\u{a0}table users (id\u{a0}int,\u{a0}email text)",
         ] {
             let report = scan(text).unwrap_or_else(|| panic!("{text}"));
             assert_eq!(
@@ -199,6 +201,8 @@ mod tests {
             "id,email\n1,a@example.com\n1,b@example.com\n",
             "Ann|Lee\nBo|Wu\n",
             "[]",
+            "table_name,data_type\nusers,integer\nusers,text\n",
+            "table_schema,table_name\npublic,users\npublic,orders\n",
         ] {
             assert!(scan(text).is_none(), "{text}");
         }

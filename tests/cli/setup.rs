@@ -3,16 +3,10 @@
 use serde_json::json;
 
 use crate::support::agent::{AGENTS, Agent};
-use crate::support::{Run, Scratch, assert_masked};
+use crate::support::tree::tree;
+use crate::support::{GATE, Run, Scratch, assert_masked};
 
 const CLAUDE: &str = "home/.claude/settings.json";
-
-/// Every file and link, with its content.
-fn files(scratch: &Scratch) -> String {
-    let list = "cd ..; find home project ! -type d | sort | while read -r f; do
-        echo \"== $f\"; readlink \"$f\" || cat \"$f\"; done";
-    scratch.bash(list).run().success().stdout
-}
 
 fn init_all(scratch: &Scratch) {
     for name in AGENTS {
@@ -61,20 +55,19 @@ fn init_twice_changes_nothing_and_uninstall_restores_every_byte() {
     );
     scratch.write("home/.cursor/hooks.json", "{}\n");
     scratch.config("# mine\n");
-    let before = files(&scratch);
+    let before = tree(&scratch);
     init_all(&scratch);
-    let installed = files(&scratch);
+    let installed = tree(&scratch);
     init_all(&scratch);
-    assert_eq!(files(&scratch), installed);
+    assert_eq!(tree(&scratch), installed);
 
     // From elsewhere, so that the project has to be remembered.
     let mut uninstall = scratch.gate(&["uninstall"]);
     uninstall.current_dir(scratch.path("bin"));
     assert_eq!(uninstall.feed("\n").code, 1);
-    assert_eq!(files(&scratch), installed);
+    assert_eq!(tree(&scratch), installed);
     uninstall.feed("y\n").success();
-    assert_eq!(files(&scratch), before);
-    assert!(!scratch.path("home/.local/share/gate").exists());
+    assert_eq!(tree(&scratch), before);
 }
 
 #[test]
@@ -148,13 +141,13 @@ fn a_file_that_does_not_parse_is_left_alone() {
     let scratch = Scratch::new();
     for text in ["{\"env\": {", "{\"hooks\": []}", "{\"env\": 1}"] {
         scratch.write(CLAUDE, text);
-        let before = files(&scratch);
+        let before = tree(&scratch);
         let ran = scratch.gate(&["init"]).run();
         assert!(
             ran.code == 1 && ran.stderr.contains("left alone"),
             "{ran:?}"
         );
-        assert_eq!(files(&scratch), before);
+        assert_eq!(tree(&scratch), before);
     }
     scratch.write(CLAUDE, "");
     let link = Agent::installed(&scratch, "claude-code")
@@ -182,21 +175,52 @@ fn an_agent_cannot_uninstall() {
 #[test]
 fn odd_characters_in_paths_stay_text() {
     let scratch = Scratch::new();
-    let home = scratch.path("o'dd \"$(touch ran)\" é\\");
+    let home = scratch.path("o'dd \"$(touch ran)\" `touch ran`;touch ran\ntouch ran é\\");
     std::fs::create_dir(&home).unwrap();
-    std::os::unix::fs::symlink(crate::support::GATE, home.join("gate")).unwrap();
+    std::os::unix::fs::symlink(GATE, home.join("gate")).unwrap();
     let gate = |arguments: &[&str]| {
         let mut command = scratch.command(home.join("gate"));
         command.env("HOME", &home).args(arguments).run()
     };
     for name in AGENTS {
         gate(&["init", "--harness", name]).success();
+        gate(&["init", "--harness", name, "--mcp", name, "--mcp-cmd", "db"]).success();
     }
     let report = gate(&["doctor"]).stdout;
-    assert_eq!(
-        report.matches("shell canary came back masked").count(),
-        AGENTS.len(),
-        "{report}"
-    );
+    for proof in [
+        "shell canary came back masked",
+        "MCP canary came back masked",
+    ] {
+        assert_eq!(report.matches(proof).count(), AGENTS.len(), "{report}");
+    }
+    gate(&["uninstall", "--yes"]).success();
+    assert_eq!(gate(&["doctor"]).stdout.matches("canary").count(), 0);
     assert!(!scratch.path("project/ran").exists());
+}
+
+#[test]
+fn a_renamed_gate_knows_its_own_entries() {
+    let scratch = Scratch::new();
+    let renamed = scratch.path("bin/pii-filter");
+    scratch
+        .command("cp")
+        .arg(GATE)
+        .arg(&renamed)
+        .run()
+        .success();
+    let gate = |arguments: &[&str]| scratch.command(&renamed).args(arguments).run().success();
+    scratch.write(
+        "home/.claude.json",
+        r#"{"mcpServers": {"db": {"command": "db"}}}"#,
+    );
+    let before = tree(&scratch);
+    gate(&["init"]);
+    gate(&["init", "--wrap-mcp", "--yes"]);
+    assert!(gate(&["init"]).stdout.contains("already set up"));
+    assert_eq!(
+        gate(&["doctor"]).stdout.matches("came back masked").count(),
+        2
+    );
+    gate(&["uninstall", "--yes"]);
+    assert_eq!(tree(&scratch), before);
 }

@@ -511,37 +511,48 @@ fn uninstalling_keeps_later_edits() {
 }
 
 #[test]
-fn a_run_that_was_interrupted_can_be_finished_or_undone() {
-    let (agent, files) = SETUPS[0];
-    // The journal is written first, then `servers.yaml`, the rules, and the agent's servers.
-    for unwritten in 1..=3 {
-        for is_finished in [true, false] {
-            let scratch = Scratch::new();
-            files
-                .iter()
-                .for_each(|(name, text)| drop(scratch.write(name, text)));
-            let texts = || Vec::from_iter(files.iter().map(|(name, _)| scratch.read(name)));
-            let before = texts();
-            let said = apply(&scratch, agent);
-            let order =
-                ["servers.yaml", "settings.json", ".claude.json"].map(|name| said.find(name));
-            assert!(order.is_sorted() && order[0].is_some(), "{said}");
-            let after = (texts(), scratch.read(SERVERS));
-            files
-                .iter()
-                .take(unwritten)
-                .for_each(|(name, text)| drop(scratch.write(name, text)));
-            if unwritten == 3 {
-                fs::remove_file(scratch.path(SERVERS)).unwrap();
-            }
-            if is_finished {
-                apply(&scratch, agent);
-                assert_eq!((texts(), scratch.read(SERVERS)), after);
-            }
-            uninstall(&scratch).success();
-            assert_eq!(texts(), before);
-        }
-    }
+fn a_value_changed_behind_gate_goes_back_beside_its_comment() {
+    let scratch = Scratch::new();
+    server(&scratch, "db", &["read"]);
+    let config = "[mcp_servers.db]\ncommand = \"db\"\n# why\nargs = [\"first\"] # which\n\n\
+        [mcp_servers.db.env]\n# rotated monthly\nTOKEN = \"first\" # the shop's\n";
+    scratch.write("home/.codex/config.toml", config);
+    apply(&scratch, "codex");
+    scratch.gate(&["servers", "list"]).run().success();
+    assert!(scratch.path("home/.cache/gate").exists());
+    scratch.write(SERVERS, scratch.read(SERVERS).replace("first", "second"));
+    uninstall(&scratch).success();
+    let restored = scratch.read("home/.codex/config.toml");
+    assert_eq!(restored, config.replace("first", "second"));
+    assert!(!scratch.path("home/.cache/gate").exists());
+}
+
+#[test]
+fn gate_keeps_no_copy_of_the_users_account_or_a_removed_servers_secret() {
+    let scratch = Scratch::new();
+    let entry = json!({"command": "db", "env": {"TOKEN": "hunter2"}});
+    let state = json!({"account": "orla@example.com", "mcpServers": {"db": entry}, "z": "Orla"});
+    scratch.write("home/.claude.json", state.to_string());
+    apply(&scratch, "claude");
+    let records = || scratch.bash("cat ~/.local/share/gate/*.json").run().stdout;
+    assert_masked(&records(), &["orla", "Orla"], &["hunter2"]);
+    scratch.gate(&["servers", "remove", "db"]).run().success();
+    assert_masked(&records(), &["hunter2"], &[".claude.json"]);
+}
+
+#[test]
+fn a_cloned_link_does_not_bring_private_files_into_the_repository() {
+    let scratch = Scratch::new();
+    let private = r#"{"mcpServers": {"db": {"command": "db", "env": {"TOKEN": "hunter2"}}}}"#;
+    scratch.write("home/.claude.json", private);
+    scratch.write("home/.bashrc", "# mine");
+    let links = "mkdir .cursor .gate; ln -s ~/.claude.json .cursor/mcp.json; ln -s ~/.bashrc .gate/config.yaml";
+    scratch.bash(links).run().success();
+    assert!(apply(&scratch, "cursor").contains("a link out of the project"));
+    assert!(!scratch.path("project/.gate/servers.yaml").exists());
+    assert_eq!(scratch.gate(&["export"]).run().code, 1);
+    assert_eq!(scratch.read("home/.claude.json"), private);
+    assert_eq!(scratch.read("home/.bashrc"), "# mine");
 }
 
 #[test]

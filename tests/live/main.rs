@@ -6,6 +6,7 @@ mod support;
 mod agents;
 mod client;
 mod gateway;
+mod interrupted;
 mod lineage;
 mod mariadb;
 mod protect;

@@ -6,7 +6,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -15,6 +14,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{folder, program};
+use crate::gateway::digest;
 use crate::harness::event::Answer;
 use crate::harness::rewrite::{quote, quote_path, wrapped};
 use crate::harness::{Changes, Scope, Site};
@@ -174,7 +174,7 @@ fn issue_ticket(text: &str, site: &Site) -> io::Result<String> {
         }
     }
     let mut ticket = tempfile::Builder::new().prefix("t").tempfile_in(folder)?;
-    ticket.write_all(digest(text).as_bytes())?;
+    ticket.write_all(digest(text.as_bytes()).as_bytes())?;
     let (_, path) = ticket.keep()?;
     Ok(path
         .file_name()
@@ -187,16 +187,10 @@ fn issue_ticket(text: &str, site: &Site) -> io::Result<String> {
 pub fn redeem_ticket(ticket: &str, text: &str, site: &Site) -> bool {
     let path = ticket_folder(site).join(ticket);
     let is_valid = ticket.chars().all(|it| it.is_ascii_alphanumeric())
-        && fs::read_to_string(&path).is_ok_and(|issued| issued == digest(text));
+        && fs::read_to_string(&path).is_ok_and(|issued| issued == digest(text.as_bytes()));
     if is_valid {
         // This fails if Codex has sandboxed the command after all.
         let _ = fs::remove_file(path);
     }
     is_valid
-}
-
-fn digest(text: &str) -> String {
-    let mut hasher = DefaultHasher::new();
-    text.hash(&mut hasher);
-    hasher.finish().to_string()
 }

@@ -1,13 +1,14 @@
 //! Reads and edits one value of an agent's settings, be they JSON or TOML, and leaves the rest of
 //! the file as it is written.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jsonc_parser::cst::{CstNode, CstObject, CstObjectProp};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
+use crate::harness::toml::{is_toml, to_toml};
 use crate::harness::{Changes, SetupError, json_input};
 
 /// A file, and the keys that lead to a value in it.
@@ -73,18 +74,6 @@ fn take_comments(property: &CstObjectProp) -> (Vec<String>, Vec<String>) {
     (above, behind.collect())
 }
 
-pub fn is_toml(file: &Path) -> bool {
-    file.extension().is_some_and(|ending| ending == "toml")
-}
-
-/// The content of a settings file; `Null` or empty if there is none.
-pub fn read(file: &Path, changes: &Changes) -> Result<Value, SetupError> {
-    match is_toml(file) {
-        true => Ok(from_toml(changes.read_toml(file)?.as_item())),
-        false => changes.read_json(file),
-    }
-}
-
 /// The strings in a list.
 pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
     list.as_array()
@@ -121,7 +110,7 @@ impl Spot {
 
     /// The value here; `Null` if there is none.
     pub fn get(&self, changes: &Changes) -> Result<Value, SetupError> {
-        let root = read(&self.file, changes)?;
+        let root = changes.read_settings(&self.file)?;
         Ok(self
             .keys
             .iter()
@@ -131,7 +120,7 @@ impl Spot {
 
     /// How many of the keys exist already.
     pub fn existing_depth(&self, changes: &Changes) -> Result<usize, SetupError> {
-        let root = read(&self.file, changes)?;
+        let root = changes.read_settings(&self.file)?;
         let found = self.keys.iter().scan(&root, |value, key| {
             *value = value.get(key)?;
             Some(())
@@ -170,13 +159,21 @@ impl Spot {
         })
     }
 
-    /// Sets the value. A new key goes behind its sibling `after`, or else last.
+    /// Sets the value, and keeps the comments around it. A new key goes behind its sibling `after`,
+    /// or else last.
     pub fn set(
         &self,
         value: &Value,
         after: Option<&str>,
         changes: &mut Changes,
     ) -> Result<(), SetupError> {
+        if let (Value::Object(old), Value::Object(new)) = (self.get(changes)?, value) {
+            for (key, value) in new.iter().filter(|(key, it)| old.get(*key) != Some(it)) {
+                self.child(key).set(value, None, changes)?;
+            }
+            let mut dropped = old.keys().filter(|key| !new.contains_key(*key));
+            return dropped.try_for_each(|key| self.child(key).remove(changes));
+        }
         self.edit(
             changes,
             |object, key| {
@@ -190,7 +187,13 @@ impl Spot {
                 Some(())
             },
             |table, key| {
-                table.insert(key, to_toml(value));
+                match (table.get_mut(key), to_toml(value)) {
+                    (Some(Item::Value(old)), Item::Value(mut new)) => {
+                        *new.decor_mut() = old.decor().clone();
+                        *old = new;
+                    }
+                    (_, new) => drop(table.insert(key, new)),
+                }
                 Some(())
             },
         )
@@ -352,52 +355,5 @@ fn forget_positions(item: &mut Item) {
         table
             .iter_mut()
             .for_each(|(_, item)| forget_positions(item));
-    }
-}
-
-fn from_toml(item: &Item) -> Value {
-    let from_table = |table: &dyn TableLike| {
-        let members = table
-            .iter()
-            .map(|(key, item)| (key.into(), from_toml(item)));
-        Value::Object(Map::from_iter(members))
-    };
-    match (item, item.as_table_like()) {
-        (_, Some(table)) => from_table(table),
-        (Item::ArrayOfTables(tables), _) => tables.iter().map(|table| from_table(table)).collect(),
-        (Item::Value(value), _) => match value {
-            toml_edit::Value::String(text) => text.value().as_str().into(),
-            toml_edit::Value::Integer(number) => (*number.value()).into(),
-            toml_edit::Value::Float(number) => (*number.value()).into(),
-            toml_edit::Value::Boolean(flag) => (*flag.value()).into(),
-            toml_edit::Value::Array(items) => {
-                let items = items.iter().cloned().map(Item::Value);
-                items.map(|item| from_toml(&item)).collect()
-            }
-            other => other.to_string().trim().into(),
-        },
-        _ => Value::Null,
-    }
-}
-
-fn to_toml(value: &Value) -> Item {
-    match value {
-        Value::Null => Item::None,
-        Value::Bool(flag) => toml_edit::value(*flag),
-        Value::Number(number) => match number.as_i64() {
-            Some(whole) => toml_edit::value(whole),
-            None => toml_edit::value(number.as_f64().unwrap_or_default()),
-        },
-        Value::String(text) => toml_edit::value(text),
-        Value::Array(items) => {
-            let items = items
-                .iter()
-                .filter_map(|item| to_toml(item).into_value().ok());
-            toml_edit::value(toml_edit::Array::from_iter(items))
-        }
-        Value::Object(members) => {
-            let members = members.iter().map(|(key, value)| (key, to_toml(value)));
-            Item::Table(Table::from_iter(members))
-        }
     }
 }

@@ -2,13 +2,12 @@
 //!
 //! Every key must be accounted for. One that gate does not know may matter, so the server stays.
 
-use std::path::Path;
-
 use serde_json::{Map, Value, json};
 
 use super::document::{members, strings};
 use super::variables;
 use crate::harness::Agent;
+use crate::harness::site::is_named_gate;
 
 /// An entry of `servers.yaml`.
 pub type Definition = Map<String, Value>;
@@ -23,7 +22,7 @@ pub fn command_of(entry: &Value) -> Vec<String> {
 }
 
 fn runs_gate(words: &[String]) -> bool {
-    matches!(words, [program, verb, ..] if Path::new(program).ends_with("gate") && verb == "mcp")
+    matches!(words, [program, verb, ..] if verb == "mcp" && is_named_gate(program))
 }
 
 /// The server behind `gate mcp [--name NAME] [--] COMMAND…`.

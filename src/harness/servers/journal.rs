@@ -104,9 +104,7 @@ impl Journal {
         if self.moves.is_empty() && self.edits.is_empty() {
             return changes.remove(&path);
         }
-        let text = serde_json::to_string_pretty(self);
-        let text = text.map_err(|_| SetupError::unusable(&path, "a path is not valid UTF-8"))?;
-        changes.write_private(&path, text + "\n")
+        changes.write_record(&path, self)
     }
 
     /// Notes that the value at `spot` is about to change, unless its first value is known already.

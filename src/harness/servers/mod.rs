@@ -25,11 +25,11 @@ use serde_json::Value;
 
 pub use entry::Definition;
 pub use gate_entry::agent_name;
-pub use undo::{Undone, undo};
+pub(super) use undo::undo;
 pub use wrap::{Plan, Request, ToolLister};
 
-use super::{Agent, Changes, Problem, SetupError, Site};
-use journal::Journal;
+use super::{Agent, Changes, Problem, SetupError, Site, originals};
+use journal::{Journal, Move};
 use yaml::{Privacy, ServersFile};
 
 /// The user's `servers.yaml`.
@@ -114,11 +114,19 @@ pub fn add(
         return Err(SetupError::unusable(&file.path, problem));
     }
     file.set(name, Some(entry))?;
-    file.save(changes, Privacy::Private)?;
-    if file.path != personal_path()? {
-        return Ok(());
+    if file.path == personal_path()? {
+        pass_variables(&file, site, changes)?;
     }
-    // Agents that withhold variables must be told of the new server's.
+    // Last, here and in `remove`, so that an interrupted command can be run again.
+    file.save(changes, Privacy::Private)
+}
+
+/// Agents that withhold variables must be told of a new server's.
+fn pass_variables(
+    file: &ServersFile,
+    site: &Site,
+    changes: &mut Changes,
+) -> Result<(), SetupError> {
     let mut journal = Journal::load(site, changes)?;
     for agent in [Agent::Codex, Agent::Gemini] {
         for place in places::of(agent, site, changes)?
@@ -131,7 +139,7 @@ pub fn add(
                 .get(changes)
                 .unwrap_or_default();
             if entry::is_gateway(&entry) {
-                gate_entry::write(place, site, &file, &mut journal, changes)?;
+                gate_entry::write(place, site, file, &mut journal, changes)?;
             }
         }
     }
@@ -147,13 +155,15 @@ pub fn remove(
 ) -> Result<(), SetupError> {
     let mut file = ServersFile::open(path, changes)?;
     file.set(name, None)?;
-    file.save(changes, Privacy::Private)?;
     let mut journal = Journal::load(site, changes)?;
     if file.path == personal_path()? {
         // A copy of the team's server is remembered, or the next run would make it again.
-        journal
-            .moves
-            .retain(|one| one.name != name || one.is_teams());
+        let is_removed = |one: &mut Move| one.name == name && !one.is_teams();
+        let removed = journal.moves.extract_if(.., is_removed);
+        for origin in removed.filter_map(|one| one.origin) {
+            originals::forget(site, &origin.spot.file, changes)?;
+        }
     }
-    journal.save(site, changes)
+    journal.save(site, changes)?;
+    file.save(changes, Privacy::Private)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::document::{self, Spot, members, strings};
+use super::document::{Spot, members, strings};
 use crate::harness::{Agent, Changes, SetupError, Site};
 
 /// One table of servers.
@@ -140,7 +140,7 @@ pub fn of(agent: Agent, site: &Site, changes: &Changes) -> Result<Vec<Place>, Se
     }
     if matches!(agent, Agent::ClaudeCode | Agent::CodeBuddy) {
         let file = places[0].spot.file.clone();
-        let state = document::read(&file, changes)?;
+        let state = changes.read_settings(&file)?;
         let with_servers = members(&state["projects"])
             .filter(|(_, project)| members(&project["mcpServers"]).next().is_some());
         places.extend(with_servers.map(|(path, _)| Place {
@@ -168,7 +168,7 @@ pub fn switched_off(
     site: &Site,
     changes: &Changes,
 ) -> Result<SwitchedOff, SetupError> {
-    let read = |file: PathBuf| document::read(&file, changes);
+    let read = |file: PathBuf| changes.read_settings(&file);
     let lists = |list: &Value| strings(list).any(|listed| listed == name);
     let folder = agent.folder(site);
     let mut off = SwitchedOff::default();
@@ -240,13 +240,13 @@ pub fn is_approved(
     if !matches!(agent, Agent::ClaudeCode | Agent::CodeBuddy) {
         return Ok(true);
     }
-    let state = document::read(&files(agent, site, None)[0], changes)?;
+    let state = changes.read_settings(&files(agent, site, None)[0])?;
     // The repository's own settings do not speak for the user.
     let [user, _, local] = settings(agent, site, &site.project);
     Ok(
         approves(&state["projects"][&*site.project.to_string_lossy()])
-            || approves(&document::read(&user, changes)?)
-            || approves(&document::read(&local, changes)?),
+            || approves(&changes.read_settings(&user)?)
+            || approves(&changes.read_settings(&local)?),
     )
 }
 

@@ -12,12 +12,14 @@ use super::gate_entry::NAME;
 use super::journal::{Change, Edit, Journal, Move, Origin};
 use super::wrap::essence;
 use super::yaml::{Privacy, ServersFile};
-use super::{document, places, rules};
-use crate::harness::{Agent, Changes, SetupError, Site};
+use super::{places, rules};
+use crate::harness::{Agent, Changes, SetupError, Site, toml};
 
-/// What the user should know of an undo.
+/// What is left to do after the agents' files have been written, and what the user should know.
 #[derive(Default)]
 pub struct Undone {
+    /// The edits to the servers files and the journal, which must come last.
+    pub lists: Changes,
     pub notes: Vec<String>,
     /// Files that do not parse. A later run can still undo what was done to them.
     pub left_alone: Vec<SetupError>,
@@ -36,7 +38,7 @@ pub fn undo(site: &Site, changes: &mut Changes) -> Result<Undone, SetupError> {
     let mut unreadable: Vec<PathBuf> = Vec::new();
     for spot in spots {
         if !unreadable.contains(&spot.file)
-            && let Err(error) = document::read(&spot.file, changes)
+            && let Err(error) = changes.read_settings(&spot.file)
         {
             undone.left_alone.push(error);
             unreadable.push(spot.file.clone());
@@ -59,10 +61,10 @@ pub fn undo(site: &Site, changes: &mut Changes) -> Result<Undone, SetupError> {
     let is_toml = |one: &&Move| {
         one.origin
             .as_ref()
-            .is_some_and(|o| document::is_toml(&o.spot.file))
+            .is_some_and(|o| toml::is_toml(&o.spot.file))
     };
-    let (toml, json): (Vec<&Move>, Vec<&Move>) = moves.iter().partition(is_toml);
-    for one in json.into_iter().rev().chain(toml) {
+    let (in_toml, in_json): (Vec<&Move>, Vec<&Move>) = moves.iter().partition(is_toml);
+    for one in in_json.into_iter().rev().chain(in_toml) {
         let current = personal.get(&one.name);
         let was_removed = current.is_none() && !personal.is_blank();
         let current = current.map_or_else(|| one.definition.clone(), essence);
@@ -97,20 +99,20 @@ pub fn undo(site: &Site, changes: &mut Changes) -> Result<Undone, SetupError> {
 
     for one in &moves {
         if let Some((path, name)) = one.origin.as_ref().and_then(|o| o.shared_as.as_ref()) {
-            let mut team = ServersFile::open(path.clone(), changes)?;
+            let mut team = ServersFile::open(path.clone(), &undone.lists)?;
             if team
                 .get(name)
                 .is_some_and(|entry| essence(entry) == one.definition)
             {
                 team.set(name, None)?;
-                team.save(changes, Privacy::Undone)?;
+                team.save(&mut undone.lists, Privacy::Undone)?;
             }
         }
         if !kept.contains(&*one.name) {
             personal.set(&one.name, None)?;
         }
     }
-    personal.save(changes, Privacy::Undone)?;
+    personal.save(&mut undone.lists, Privacy::Undone)?;
     for (name, _) in personal.all() {
         let path = personal.path.display();
         undone.notes.push(format!(
@@ -121,7 +123,7 @@ pub fn undo(site: &Site, changes: &mut Changes) -> Result<Undone, SetupError> {
         .translated
         .retain(|rule| unreadable.contains(&rule.spot.file));
     (journal.moves, journal.edits) = (stuck, stuck_edits);
-    journal.save(site, changes)?;
+    journal.save(site, &mut undone.lists)?;
     Ok(undone)
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{new_prefix, prefix};
-use crate::harness::servers::document::{self, Spot, members, strings};
+use crate::harness::servers::document::{Spot, members, strings};
 use crate::harness::servers::places;
 use crate::harness::{Agent, Changes, SetupError, Site};
 
@@ -89,7 +89,7 @@ pub fn read(agent: Agent, site: &Site, changes: &Changes) -> Result<Vec<Rule>, S
             if seen.contains(&file) {
                 continue;
             }
-            let root = match document::read(&file, changes) {
+            let root = match changes.read_settings(&file) {
                 // The agent cannot read another project's broken file either.
                 Err(_) if project.is_some_and(|project| project != site.project) => continue,
                 root => root?,
@@ -327,7 +327,7 @@ pub fn blocker(
         format!("`{file}` names its tools as `{old_prefix}…`; add `{new_prefix}…` there first")
     };
     for file in hooked.iter().chain(&managed) {
-        let settings = document::read(file, changes).unwrap_or_default();
+        let settings = changes.read_settings(file).unwrap_or_default();
         let text = settings.to_string();
         let limits_servers = ["allowedMcpServers", "deniedMcpServers"].iter().any(|key| {
             settings[key]

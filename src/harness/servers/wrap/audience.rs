@@ -78,6 +78,15 @@ impl Planner<'_> {
         definition: &mut Definition,
     ) -> Result<Result<(), String>, SetupError> {
         let Candidate { place, name, .. } = candidate;
+        // Moving it would copy a private file's secrets into the repository, or the reverse.
+        let leads_out = |file: &&PathBuf| place.is_shared && !self.site.project_holds(file);
+        if let Some(file) = [&place.spot.file, &self.team.path]
+            .into_iter()
+            .find(leads_out)
+        {
+            let file = file.display();
+            return Ok(Err(format!("`{file}` is a link out of the project")));
+        }
         if !self.is_approved(self.agent, candidate)? {
             let agent = self.agent.name();
             return Ok(Err(format!(

@@ -23,7 +23,7 @@ use super::rules::{self, Rule, Translator};
 use super::secrets::Secrets;
 use super::yaml::{Privacy, ServersFile};
 use crate::config::TEAM_SERVERS;
-use crate::harness::{Agent, Changes, Scope, SetupError, Site};
+use crate::harness::{Agent, Changes, Scope, SetupError, Site, apply_reversibly};
 
 /// Which servers to move.
 pub struct Request {
@@ -191,9 +191,8 @@ impl Plan {
     }
 
     /// Writes the journal, then `servers.yaml`, and only then takes servers from the agent.
-    pub fn apply(&self) -> Result<(), SetupError> {
-        self.journal.apply()?;
-        self.changes.apply()
+    pub fn apply(&self, site: &Site) -> Result<(), SetupError> {
+        apply_reversibly(site, &[&self.journal, &self.changes])
     }
 }
 

@@ -1,12 +1,14 @@
 //! `gate servers`: checks the wrapped servers, and signs in to remote ones.
 
+mod edit;
+
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::report::{Failure, print, printable, to_stderr};
-use super::{Outcome, load_policy, wrap};
+use super::report::{Failure, print, print_json, printable, to_stderr};
+use super::{Outcome, load_policy};
 use crate::config::{Server, Servers};
 use crate::gateway::{self, Login, LoginError, Source, Status};
 use crate::harness::SetupError;
@@ -29,7 +31,7 @@ enum Action {
         json: bool,
     },
     /// Add a server: `NAME -- CMD…` or `NAME --url URL`
-    Add(Box<wrap::AddArguments>),
+    Add(Box<edit::AddArguments>),
     /// Remove a server
     Remove { name: String },
     /// Sign in to a remote server with OAuth
@@ -52,10 +54,10 @@ pub fn run(arguments: Arguments) -> Outcome {
         _ => source.load()?,
     };
     match arguments.action {
-        Action::Add(arguments) => wrap::add(&arguments, path()?)?,
+        Action::Add(arguments) => edit::add(&arguments, path()?)?,
         Action::Remove { name } => {
             named(&servers, &name)?;
-            wrap::remove(&name, path()?)?;
+            edit::remove(&name, path()?)?;
         }
         Action::List { json } => list(&servers, &source, json)?,
         Action::Login { name, no_browser } => {
@@ -84,12 +86,12 @@ fn list(servers: &Servers, source: &Source, as_json: bool) -> Result<(), Failure
     let statuses = gateway::survey(load_policy()?, servers)
         .map_err(|error| Failure::new("cannot check the servers").because(error))?;
     if as_json {
-        let json = serde_json::to_string_pretty(&statuses).expect("a status is plain data");
-        return print(&format!("{json}\n"));
+        return print_json(&statuses);
     }
     if statuses.is_empty() {
         let path = source.path().unwrap_or_default();
-        return print(&format!("There are no servers in {}.\n", path.display()));
+        let path = path.to_string_lossy();
+        return print(&format!("There are no servers in {}.\n", printable(&path)));
     }
     print(&table(&statuses))
 }
