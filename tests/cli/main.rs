@@ -10,6 +10,7 @@ mod escapes;
 mod hash_key;
 mod hook;
 mod lines;
+mod manual;
 mod process;
 mod reversible;
 mod run;

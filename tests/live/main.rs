@@ -5,6 +5,7 @@ mod support;
 
 mod agents;
 mod client;
+mod examples;
 mod gateway;
 mod interrupted;
 mod lineage;

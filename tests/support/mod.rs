@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 pub mod agent;
+pub mod manual;
 pub mod tree;
 
 use std::fs;
