@@ -16,6 +16,7 @@ mod shape;
 mod tests;
 mod text;
 mod value;
+mod wording;
 
 pub use custom::{Pattern, PatternError, Settings};
 pub use kind::{Category, KINDS, Kind, KindInfo, Sensitivity};
@@ -23,7 +24,9 @@ pub use profile::Profile;
 pub use seen::SeenNames;
 pub use shape::guess;
 pub use text::{UUID_LENGTH, starts_with_uuid};
+pub use value::escapes::unescape;
 pub use value::person::reads_as_person;
+pub use wording::{is_commonplace, is_complaint, is_firm, is_note};
 
 use value::Evidence;
 
@@ -51,6 +54,11 @@ impl Finding {
     /// only the values that have the kind's shape.
     pub fn is_tentative(self) -> bool {
         self.rule == Self::TENTATIVE
+    }
+
+    /// Whether the user listed the column.
+    pub fn is_denied(self) -> bool {
+        self.rule == Self::DENIED
     }
 
     /// Whether a value in a column with this finding stays all the same.

@@ -139,6 +139,14 @@ impl Profile {
         self.best(|theory, support| support >= theory.proofs)
     }
 
+    /// The verdict in records that are people's, where less will do for names: the lists know few
+    /// of them, but every value must have a name's shape.
+    pub fn verdict_among_people(&self) -> Option<Finding> {
+        let listed = usize::from(self.support[0]);
+        let are_names = self.strangers == 0 && listed > 0 && listed * 4 >= self.distinct_count;
+        self.verdict().or(are_names.then_some(THEORIES[0].finding))
+    }
+
     /// The theory that stands so far, however few the values.
     pub fn suspicion(&self) -> Option<Finding> {
         self.best(|_, support| support > 0)

@@ -28,6 +28,7 @@ pub enum Quoting {
     Doubled(u8),
     /// XML or HTML.
     Markup,
+    Latex,
     /// A number or other literal, which needs these quotes once it holds text.
     Bare(u8),
     /// The same in SQL, where it may be a whole expression.

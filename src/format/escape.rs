@@ -86,6 +86,8 @@ impl Quoting {
             (Self::Backslash(b'\''), b'\'') => br"\'",
             (Self::Doubled(b'"'), b'"') => br#""""#,
             (Self::Doubled(b'\''), b'\'') => b"''",
+            (Self::Latex, b'_') => br"\_",
+            (Self::Latex, b'&') => br"\&",
             (Self::Markup, b'&') => b"&amp;",
             (Self::Markup, b'<') => b"&lt;",
             (Self::Markup, b'>') => b"&gt;",
@@ -98,7 +100,7 @@ impl Quoting {
     pub(super) fn next_escape(self, raw: &[u8]) -> Option<usize> {
         match self {
             Self::Backslash(b'\'') => memchr2(b'\\', b'\'', raw),
-            Self::Backslash(_) => memchr(b'\\', raw),
+            Self::Backslash(_) | Self::Latex => memchr(b'\\', raw),
             Self::Doubled(quote) => memchr(quote, raw),
             Self::Markup => memchr2(b'&', b'<', raw),
             _ => None,
@@ -108,6 +110,7 @@ impl Quoting {
     /// The meaning and length of the escape that starts `raw`.
     fn unescape(self, raw: &[u8]) -> Option<(char, usize)> {
         match raw {
+            _ if self == Self::Latex => latex(raw),
             [b'\\', ..] => backslash(raw),
             [b'&', ..] => entity(raw),
             [b'<', ..] => line_break_tag(raw),
@@ -130,6 +133,22 @@ fn backslash(raw: &[u8]) -> Option<(char, usize)> {
         b'U' => code(10),
         b'u' => code(6).or_else(|| surrogates(raw)),
         _ => None,
+    }
+}
+
+fn latex(raw: &[u8]) -> Option<(char, usize)> {
+    const COMMANDS: [(&[u8], char); 7] = [
+        (br"\\", '\n'),
+        (br"\^{}", '^'),
+        (br"\~{}", '~'),
+        (br"\textbar{}", '|'),
+        (br"\textless{}", '<'),
+        (br"\textgreater{}", '>'),
+        (br"\textbackslash{}", '\\'),
+    ];
+    match COMMANDS.iter().find(|(name, _)| raw.starts_with(name)) {
+        Some((name, meaning)) => Some((*meaning, name.len())),
+        None => (raw.get(1).filter(|it| b"#$%&_{}".contains(it))).map(|&it| (char::from(it), 2)),
     }
 }
 

@@ -98,7 +98,19 @@ pub fn is_header(names: &[impl AsRef<[u8]>], sink: &mut impl Sink) -> bool {
     if label_count < count {
         return familiar * 2 > count || telling > 0 && familiar == label_count;
     }
-    familiar * 2 > count || identifiers == count || one_style && telling > 0 || telling > 1
+    let in_capitals = |name: &[u8]| is_one_word(name) && !name.iter().any(u8::is_ascii_lowercase);
+    // A legacy table puts the same letters before each name: `CMNO`, `CMLNAM`.
+    let prefix = names()
+        .next()
+        .and_then(|first| first.get(..2))
+        .filter(|it| it.is_ascii());
+    let is_legacy = count > 3
+        && names().all(|name| in_capitals(name) && name.get(..2) == prefix && prefix.is_some());
+    is_legacy
+        || familiar * 2 > count
+        || identifiers == count
+        || one_style && telling > 0
+        || telling > 1
 }
 
 /// Whether the first of two cells names the second, as it does where records are printed a field to a row.
@@ -229,6 +241,9 @@ pub fn is_chatter(line: &[u8]) -> bool {
         "## ",
         "***",
         "[]",
+        "[cols=\"",
+        "[options=\"",
+        "\\noindent",
         "error ",
     ];
     let line = line.trim_ascii();
@@ -240,7 +255,9 @@ pub fn is_chatter(line: &[u8]) -> bool {
     let is_status = matches!(rest, [b'=' | b':', status @ ..] if (1..=3).contains(&status.trim_ascii().len()) && status.trim_ascii().iter().all(u8::is_ascii_digit));
     let ends_series =
         line.starts_with(b"Name: ") && memchr::memmem::find(line, b", dtype: ").is_some();
+    let is_typesetting = matches!(line, b".LP" | b".DS L" | b".DE" | b"....");
     is_tag
+        || is_typesetting
         || is_status
         || ends_series
         || is_row_count(line)

@@ -8,9 +8,11 @@
 //! their answer.
 
 mod cell;
+mod code;
 mod column;
 pub mod decoration;
 mod diagnostics;
+mod directory;
 mod dump;
 mod escape;
 mod header;
@@ -28,6 +30,7 @@ use std::ops::{Range, RangeInclusive};
 
 pub use cell::{Cell, Footing, Padding, Piece, Quoting, display_width};
 pub use escape::Decoded;
+pub use header::{is_chatter, is_identifier};
 pub use input::{Input, Supply};
 pub use json::MAX_DEPTH;
 pub use reader::{Reader, TooDeep};
@@ -100,6 +103,10 @@ pub trait Sink {
     fn expected_widths(&self) -> &[usize];
     /// Whether an expected result has a column of this name.
     fn expects_name(&self, name: &[u8]) -> bool;
+    /// Whether a line is known to belong to no result. `after_rows` says that rows have been read.
+    fn is_foreign(&self, _line: &[u8], _after_rows: bool) -> bool {
+        false
+    }
 
     /// The input began with a JSON object whose last member ends here.
     fn first_object_ends(&mut self, at: usize, shape: ObjectShape);

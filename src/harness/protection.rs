@@ -7,10 +7,10 @@ use std::error::Error;
 use std::path::Path;
 
 use super::SetupError;
-use super::written::Written;
+use super::written::{Exports, Written};
 use crate::audit::{self, Route};
 use crate::config::{Config, ConfigError, Policy, Tools};
-use crate::redact::{Plan, Rejection, guard};
+use crate::redact::{Plan, Redactor, Rejection, guard};
 use crate::shell::{self, Line, Rows, Setting, Sql};
 
 /// All that filtering one line's output takes.
@@ -81,18 +81,18 @@ impl Protection {
             return Ok(None);
         }
         let line = Line::parse(text, Setting::new(&tools, directory));
-        let earlier_sql = written.read_by(&line, directory);
-        if !line.is_protected() && earlier_sql.is_none() {
+        let exports = written.read_by(&line, directory);
+        if !line.is_protected() && exports.is_none() {
             return Ok(None);
         }
-        Self::new(text, line, Policy::compile(config?)?, earlier_sql).map(Some)
+        Self::new(text, line, Policy::compile(config?)?, exports).map(Some)
     }
 
     /// For a line that is to be filtered whatever it runs.
     pub fn of(text: &str, directory: &Path, policy: Policy) -> Result<Self, Refusal> {
         let line = Line::parse(text, Setting::new(&policy.tools, directory));
-        let earlier_sql = Written::load().read_by(&line, directory);
-        Self::new(text, line, policy, earlier_sql)
+        let exports = Written::load().read_by(&line, directory);
+        Self::new(text, line, policy, exports)
     }
 
     /// Whether text of unknown form so much as names a protected program.
@@ -121,7 +121,7 @@ impl Protection {
         text: &str,
         line: Line,
         policy: Policy,
-        earlier_sql: Option<Vec<String>>,
+        exports: Option<Exports>,
     ) -> Result<Self, Refusal> {
         let mut sql = line.sql();
         let note_refusal = || audit::refused(&policy, Route::Bash, tool_of(&line));
@@ -137,9 +137,9 @@ impl Protection {
             note_refusal();
             return Err(Refusal::Placeholder);
         }
-        let handles_rows = line.has_database_client() || earlier_sql.is_some();
+        let handles_rows = line.has_database_client() || exports.is_some();
         // The rows of an earlier line's file, or of `curl`, are not followed through this one.
-        if earlier_sql.is_some() || !line.has_database_client() {
+        if (exports.is_some() || !line.has_database_client()) && line.shows_files() {
             let rows = if line.runs_a_script() {
                 Rows::Rearranged
             } else {
@@ -147,8 +147,13 @@ impl Protection {
             };
             sql.rows = sql.rows.max(rows);
         }
-        sql.scripts.extend(earlier_sql.into_iter().flatten());
-        let plan = Plan::of_line(&sql, &policy).inspect_err(|_| note_refusal())?;
+        sql.company.programs &= exports.is_none() && line.has_database_client();
+        let exports = exports.unwrap_or_default();
+        sql.scripts.extend(exports.sql);
+        let mut plan = Plan::of_line(&sql, &policy).inspect_err(|_| note_refusal())?;
+        let redactor = Redactor::new(&policy, &plan);
+        let tables = exports.starts.iter().flat_map(|it| redactor.headers(it));
+        plan.expect_exports(tables.collect(), !line.has_database_client());
         Ok(Self {
             plan,
             line,

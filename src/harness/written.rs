@@ -5,7 +5,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -25,6 +25,18 @@ const MOST_STATEMENTS: usize = 32;
 
 /// Programs that show lines of files that they were not given by name.
 const SEARCHERS: [&str; 2] = ["grep", "rg"];
+
+/// How many bytes of a file are searched for headers.
+const EXPORT_START: u64 = 32 << 10;
+const DUMP_START: u64 = 4 << 20;
+
+/// What is known of the remembered files that a line reads.
+#[derive(Default)]
+pub struct Exports {
+    pub sql: Vec<String>,
+    /// The first bytes of each, where its header is.
+    pub starts: Vec<Vec<u8>>,
+}
 
 /// The remembered files, oldest first.
 #[derive(Default)]
@@ -77,8 +89,8 @@ impl Written {
             || self.0.iter().any(is_named)
     }
 
-    /// The SQL behind the remembered files that a line may show; `None` if there is no such file.
-    pub fn read_by(&self, line: &Line, directory: &Path) -> Option<Vec<String>> {
+    /// The remembered files that a line may show; `None` if there is no such file.
+    pub fn read_by(&self, line: &Line, directory: &Path) -> Option<Exports> {
         // An unknown value is also a `*`, and would make every variable a mention of every file.
         let mut words = line.commands.iter().flatten();
         let has_bare_glob = words.any(|word| word == "*" || word.ends_with("/*"));
@@ -99,7 +111,26 @@ impl Written {
             named.clone().any(is_meant) || searched.iter().any(is_inside)
         };
         let read: Vec<_> = self.0.iter().filter(is_read).collect();
-        (!read.is_empty()).then(|| read.iter().flat_map(|file| file.sql.clone()).collect())
+        let start_of = |file: &&WrittenFile| {
+            let path = named
+                .clone()
+                .find(|path| file.is_at(path) && path.is_file());
+            // A dump has no query, and a header before each of its tables.
+            let length = if file.sql.is_empty() {
+                DUMP_START
+            } else {
+                EXPORT_START
+            };
+            start(path.unwrap_or(&file.path), length)
+        };
+        (!read.is_empty()).then(|| Exports {
+            sql: read.iter().flat_map(|file| file.sql.clone()).collect(),
+            starts: read
+                .iter()
+                .take(MOST_STATEMENTS)
+                .filter_map(start_of)
+                .collect(),
+        })
     }
 
     pub fn files(&self) -> impl Iterator<Item = &WrittenFile> {
@@ -183,6 +214,14 @@ fn searched_by(words: &[String], directory: &Path) -> Vec<PathBuf> {
     } else {
         places
     }
+}
+
+fn start(path: &Path, length: u64) -> Option<Vec<u8>> {
+    // Reading a pipe would take its content from the command.
+    let file = File::open(Some(path).filter(|path| path.is_file())?).ok()?;
+    let mut bytes = Vec::new();
+    file.take(length).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }
 
 fn read(store: &Path) -> Vec<WrittenFile> {

@@ -1,15 +1,18 @@
 //! Columns that neither a header nor the SQL names, which are judged by how their values look.
 
 use super::columns::Rule;
-use super::evidence::{is_identifier, is_inert, is_postcode, is_prose, is_text, is_timestamp};
+use super::evidence::{is_inert, is_number, is_postcode, is_prose, is_sum, is_text, is_timestamp};
 use super::judge::{NOTHING_IN_VALUES, Verdict};
 use super::pass::Pass;
-use crate::detect::{Finding, Kind, guess};
-use crate::format::{Column, Familiarity, Footing};
+use crate::detect::{Finding, Kind, guess, is_commonplace, is_note};
+use crate::format::{Column, Familiarity, Footing, is_identifier};
 
 const POSTCODE: Finding = Finding::new(Kind::Address, "a short code after a column of streets");
+const UNTOLD: Finding = Finding::new(Kind::Unlabelled, "no header, in a table of people");
 /// A second line, a city and a region may come between.
 const POSTCODE_REACH: usize = 4;
+/// A table's key is among its first columns.
+const KEY_REACH: usize = 3;
 /// In a wider row without a header, a word such as `email` is a value and labels nothing.
 const WIDEST_KEY_VALUE_ROW: usize = 6;
 
@@ -18,12 +21,47 @@ impl Pass<'_, '_> {
     pub fn looks(&mut self, value: &[u8]) -> Option<Finding> {
         let is_document = matches!(value, [b'{' | b'[', b'"' | b'\'' | b'{', ..]);
         (!is_document)
-            .then(|| self.run.whole_match(value).or_else(|| guess(value)))
+            .then(|| {
+                self.run
+                    .whole_match(value)
+                    .or_else(|| guess(value).filter(|_| !is_note(value)))
+            })
             .flatten()
     }
 
+    /// The same for a value in a column that has no header.
+    pub fn looks_in(&mut self, column: Column, value: &[u8]) -> Option<Finding> {
+        let looks = self.postcode(column, value).or_else(|| self.looks(value));
+        looks.or_else(|| self.is_untold(column, value).then_some(UNTOLD))
+    }
+
+    /// Pay, a diagnosis and a user name have no shape of their own. So in a table that the SQL
+    /// shows to be of people, only what is plainly something else stays.
+    fn is_untold(&mut self, column: Column, value: &[u8]) -> bool {
+        let columns = &mut self.run.columns;
+        let Some(table) = columns[column].table.filter(|&it| columns.lists_people(it)) else {
+            return false;
+        };
+        if !is_number(value) {
+            // PostgreSQL's false is a small `f`.
+            return (is_text(value) || value == b"F")
+                && !matches!(value[0], b'{' | b'[')
+                && !is_commonplace(value);
+        }
+        let position = columns[column].position.unwrap_or_default();
+        if position > 0 && is_sum(value) {
+            return true;
+        }
+        let evidence = &mut columns[table].evidence;
+        let (key, id) = evidence.key.get_or_insert_with(|| (column, value.into()));
+        // A reference to another row of the table is much like this one's id.
+        let is_id = *key == column && position < KEY_REACH
+            || *key != column && id.len() == value.len() && id.get(..2) == value.get(..2);
+        !is_id && (5..=8).contains(&value.len()) && !value.contains(&b'.')
+    }
+
     /// A postcode has no shape of its own, but it stands soon after a street.
-    pub fn postcode(&self, column: Column, value: &[u8]) -> Option<Finding> {
+    fn postcode(&self, column: Column, value: &[u8]) -> Option<Finding> {
         let columns = &self.run.columns;
         let before = columns[columns[column].table?]
             .positions
@@ -96,7 +134,7 @@ impl Pass<'_, '_> {
             }
             return Verdict::AwaitColumn(false);
         }
-        let looks = self.postcode(column, value).or_else(|| self.looks(value));
+        let looks = self.looks_in(column, value);
         let evidence = &mut *self.run.columns[column].evidence;
         if !is_inert(value) || is_timestamp(value) {
             evidence.count(looks);

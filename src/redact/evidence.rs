@@ -3,6 +3,7 @@
 use crate::detect::{
     Finding, Kind, Profile, UUID_LENGTH, guess, reads_as_person, starts_with_uuid,
 };
+use crate::format::Column;
 
 /// How many values of a `name` column are weighed.
 const NAME_WINDOW: usize = 16;
@@ -10,9 +11,13 @@ const NAME_WINDOW: usize = 16;
 #[derive(Default)]
 pub struct Evidence {
     pub profile: Profile,
-    values: usize,
-    hits: usize,
+    pub values: usize,
+    pub hits: usize,
     latest_hit: Option<Finding>,
+    /// How many values were evidently firms.
+    pub firms: usize,
+    /// On a table with no header: the column that seems to be its key, and that column's first value.
+    pub key: Option<(Column, Box<[u8]>)>,
     /// A value waits for the verdict, so all later ones must share it.
     pub holding: bool,
 }
@@ -42,6 +47,11 @@ impl Evidence {
         self.has_seen_enough_names() && self.hits <= 1
     }
 
+    /// Many firms are called after someone, so a third that cannot be people will do.
+    pub fn names_firms(&self) -> bool {
+        self.firms * 3 >= self.values && self.hits * 8 <= self.values
+    }
+
     pub fn has_hits(&self) -> bool {
         self.hits > 0
     }
@@ -59,6 +69,13 @@ pub fn is_number(value: &[u8]) -> bool {
         .take(2)
         .all(|part| !part.is_empty() && part.iter().all(u8::is_ascii_digit))
         && parts.next().is_none()
+}
+
+/// A sum as large as someone's pay, with the cents or the roundness that an id lacks.
+pub fn is_sum(value: &[u8]) -> bool {
+    let whole = value.iter().take_while(|it| it.is_ascii_digit()).count();
+    let is_round = (value.ends_with(b"00") || value.ends_with(b"50")) && value != b"2000";
+    is_number(value) && (4..=8).contains(&whole) && (whole < value.len() || is_round)
 }
 
 /// A count, as `wc -l` prints or a chart holds.
@@ -104,15 +121,6 @@ pub fn is_inert(value: &[u8]) -> bool {
 /// Neither a number nor inert.
 pub fn is_text(value: &[u8]) -> bool {
     !is_number(value) && !is_inert(value)
-}
-
-/// As programmers write a column's name: `last_name`, `firstName`, `email`.
-pub fn is_identifier(value: &[u8]) -> bool {
-    let plain = value.len() <= 48
-        && value
-            .iter()
-            .all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
-    plain && (value.first().is_some_and(u8::is_ascii_lowercase) || value.contains(&b'_'))
 }
 
 /// Whether values of this kind may be several words, with commas between them.

@@ -17,7 +17,7 @@ impl Run<'_> {
                 return self.explain_finding(column, "masked", finding);
             }
             (_, Rule::Scan(why) | Rule::Harmless(why)) => why,
-            (_, Rule::IfPerson(_)) => "not a person's",
+            (_, Rule::IfPerson(_) | Rule::Special(_)) => "not a person's",
             (_, Rule::Paired) => "its row names no personal field",
             (_, Rule::Profile | Rule::Blind) => NOTHING_IN_VALUES,
             _ => "not a value that could be personal",

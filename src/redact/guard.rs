@@ -6,6 +6,8 @@
 use memchr::memmem;
 
 use crate::config::Template;
+use crate::detect::unescape;
+use crate::format::{Decoded, Quoting};
 
 /// JSON in a string in JSON is common; more layers than this are not.
 const ESCAPE_LAYERS: usize = 4;
@@ -16,19 +18,22 @@ pub const REFUSAL: &str = "gate refused this call: its arguments hold a placehol
     for a value that was hidden from you. Sending it would overwrite or miss the real value. \
     Select the record by its id instead, and leave masked fields out of any write.";
 
-/// Whether `text` holds a placeholder of this template, as it is or behind JSON or URL escapes.
+/// Whether `text` holds a placeholder of this template, as it is or behind JSON, URL or HTML escapes.
 pub fn holds_placeholder(text: &[u8], template: &Template) -> bool {
-    let mut text = std::borrow::Cow::Borrowed(text);
-    for _ in 0..ESCAPE_LAYERS {
-        if holds_plainly(&text, template) {
-            return true;
-        }
-        match unescape(&text) {
-            Some(plainer) => text = plainer.into(),
-            None => return false,
-        }
+    if memchr::memchr3(b'\\', b'%', b'&', text).is_none() {
+        return holds_plainly(text, template);
     }
-    holds_plainly(&text, template)
+    // A shell or a regex puts a backslash before any punctuation.
+    let holds = |text: &[u8]| {
+        let bare: Vec<_> = text.iter().copied().filter(|&byte| byte != b'\\').collect();
+        holds_plainly(text, template) || holds_plainly(&bare, template)
+    };
+    let layers = |decode: fn(&[u8]) -> Vec<u8>| {
+        let plainer = move |text: &Vec<u8>| Some(decode(text)).filter(|it| it.len() < text.len());
+        std::iter::successors(Some(text.to_vec()), plainer).take(ESCAPE_LAYERS + 1)
+    };
+    let mut readings = layers(unescape).chain(layers(without_json_escapes).skip(1));
+    readings.any(|text| holds(&text))
 }
 
 fn holds_plainly(text: &[u8], template: &Template) -> bool {
@@ -49,44 +54,11 @@ fn holds_plainly(text: &[u8], template: &Template) -> bool {
     })
 }
 
-/// Takes off one layer of escapes, or gives `None` if there is none.
-fn unescape(text: &[u8]) -> Option<Vec<u8>> {
-    let mut next = memchr::memchr2(b'\\', b'%', text)?;
-    let mut plain = Vec::with_capacity(text.len());
-    let mut rest = text;
-    loop {
-        plain.extend_from_slice(&rest[..next]);
-        rest = &rest[next..];
-        rest = &rest[unescape_one(rest, &mut plain)..];
-        match memchr::memchr2(b'\\', b'%', rest) {
-            Some(found) => next = found,
-            None => break,
-        }
-    }
-    plain.extend_from_slice(rest);
-    (plain.len() < text.len()).then_some(plain)
-}
-
-/// Appends what the start of `text` stands for, and returns how many bytes that took.
-fn unescape_one(text: &[u8], plain: &mut Vec<u8>) -> usize {
-    let hex = |range: std::ops::Range<usize>| {
-        u16::from_str_radix(str::from_utf8(text.get(range)?).ok()?, 16).ok()
-    };
-    let unit = |at: usize| hex(at + 2..at + 6).filter(|_| text[at..].starts_with(b"\\u"));
-    if let Some(first) = unit(0) {
-        let units = [first, unit(6).unwrap_or(0)];
-        let character = char::decode_utf16(units).next().and_then(Result::ok);
-        let character = character.unwrap_or(char::REPLACEMENT_CHARACTER);
-        plain.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-        return 6 * character.len_utf16();
-    }
-    let (byte, length) = match (text, hex(1..3)) {
-        ([b'%', ..], Some(byte)) => (byte as u8, 3),
-        ([b'\\', escaped, ..], _) if escaped.is_ascii_punctuation() => (*escaped, 2),
-        _ => (text[0], 1),
-    };
-    plain.push(byte);
-    length
+/// The text without one layer of JSON's escapes, which alone pair surrogates.
+fn without_json_escapes(text: &[u8]) -> Vec<u8> {
+    let mut decoded = Decoded::default();
+    decoded.fill(text, Quoting::Backslash(b'"'));
+    decoded.bytes
 }
 
 #[cfg(test)]
@@ -109,6 +81,7 @@ mod tests {
             r#"{"to":"\u005bPII\u003Aemail\u005d"}"#,
             r#"{"body":"{\"to\":\"\\u005bPII:email]\"}"}"#,
             "/users?email=%5BPII%3Aemail%5D",
+            "&#91;PII:email&#93;",
             r"grep \[PII:name\] notes",
         ] {
             assert!(

@@ -7,12 +7,13 @@ use std::borrow::Cow;
 
 use super::columns::Rule;
 use super::evidence::{
-    fewest_digits, is_description, is_identifier, is_inert, is_number, is_prose, is_small_number,
-    is_text, is_timestamp, is_wordy,
+    fewest_digits, is_description, is_inert, is_number, is_prose, is_small_number, is_text,
+    is_timestamp, is_wordy,
 };
 use super::pass::{Pass, Queued};
+use super::special::{POSITION, Special};
 use crate::detect::{ColumnClass, Finding, Kind, guess, reads_as_person};
-use crate::format::{Cell, Column, Extent, Familiarity, Footing, LOOK_AHEAD, Piece};
+use crate::format::{Cell, Column, Extent, Familiarity, Footing, LOOK_AHEAD, Piece, is_identifier};
 
 pub const NOTHING_IN_VALUES: &str = "nothing personal in its first values";
 const LONGEST_KEY: usize = 64;
@@ -83,7 +84,7 @@ impl Pass<'_, '_> {
     #[inline]
     pub fn observe(&mut self, column: Column, cell: &Cell, pieces: Option<&[Piece]>) -> Verdict {
         let node = &self.run.columns[column];
-        let rule = node.rule;
+        let (rule, on_trial) = (node.rule, node.on_trial);
         if let Some(record) = self.level.records.last_mut() {
             // A repository's `full_name` is `owner/name`, and makes it no person.
             let is_path = || matches!(rule, Rule::Whole(finding) if finding.kind == Kind::Name && cell.of(self.bytes).contains(&b'/') && finding.spares(cell.of(self.bytes)));
@@ -106,7 +107,10 @@ impl Pass<'_, '_> {
             Rule::Scan(_) => Verdict::Scan,
             Rule::Harmless(_) => Verdict::Thing,
             Rule::Whole(finding)
-                if pieces.is_none() && cell.footing == Footing::Firm && !cell.escaped =>
+                if pieces.is_none()
+                    && cell.footing == Footing::Firm
+                    && !cell.escaped
+                    && !on_trial =>
             {
                 self.whole(finding, cell.of(self.bytes))
             }
@@ -132,7 +136,19 @@ impl Pass<'_, '_> {
 
     fn weigh(&mut self, column: Column, footing: Footing, value: &[u8]) -> Verdict {
         let rule = self.run.columns[column].rule;
+        if let Rule::Whole(finding) = rule
+            && self.run.columns[column].on_trial
+            && let Some(verdict) = self.on_trial(column, finding, value)
+        {
+            return verdict;
+        }
         match rule {
+            Rule::Special(special) => self.special(column, special, value),
+            Rule::Profile
+                if value.starts_with(b"--") && self.run.columns[column].table.is_none() =>
+            {
+                self.special(column, Special::Arguments(None), value)
+            }
             Rule::Scan(_) => Verdict::Scan,
             Rule::Harmless(_) => Verdict::Thing,
             Rule::Whole(finding) if self.cannot_be(finding.kind, footing, value) => Verdict::Scan,
@@ -159,8 +175,14 @@ impl Pass<'_, '_> {
             }
             Rule::Unexplained(finding) => {
                 let is_structured = matches!(value[0], b'{' | b'[') && value.contains(&b':');
-                let masked = is_text(value) && !is_structured && !self.run.plan.contains(value);
-                let finding = Finding::new(finding.kind, "SQL that could not be followed");
+                let amount = self.run.plan.amount(value);
+                let masked = (is_text(value) || amount.is_some())
+                    && !is_structured
+                    && !self.run.plan.contains(value);
+                let finding = Finding::new(
+                    amount.unwrap_or(finding.kind),
+                    "SQL that could not be followed",
+                );
                 self.whole_if(
                     masked
                         .then_some(finding)
@@ -197,7 +219,7 @@ impl Pass<'_, '_> {
         is_count || is_label || is_sentence || is_timestamp(value) && kind != Kind::Dob
     }
 
-    fn profile(&mut self, column: Column, value: &[u8]) -> Verdict {
+    pub fn profile(&mut self, column: Column, value: &[u8]) -> Verdict {
         let node = &mut self.run.columns[column];
         let evidence = &mut *node.evidence;
         if !evidence.profile.is_settled() {
@@ -205,10 +227,9 @@ impl Pass<'_, '_> {
         }
         let holding = evidence.holding;
         if evidence.profile.is_settled() && node.rule == Rule::Profile {
-            node.rule = evidence
-                .profile
-                .verdict()
-                .map_or(Rule::Scan(NOTHING_IN_VALUES), Rule::Whole);
+            let verdict = self.run.columns.profiled(column);
+            self.run.columns[column].rule =
+                verdict.map_or(Rule::Scan(NOTHING_IN_VALUES), Rule::Whole);
         }
         if holding {
             Verdict::AwaitColumn(true)
@@ -250,7 +271,7 @@ impl Pass<'_, '_> {
         Some(Finding::new(kind, "quoted by an error"))
     }
 
-    fn await_record(&mut self, column: Column, value: &[u8]) -> Verdict {
+    pub fn await_record(&mut self, column: Column, value: &[u8]) -> Verdict {
         let depth = self.level.records.len();
         match self.level.records.last_mut() {
             Some(record) => {
@@ -300,6 +321,15 @@ impl Pass<'_, '_> {
         let (personal, holds_person) = record.map_or((false, false), |record| {
             (record.personal, record.holds_person)
         });
+        if let Rule::Special(_) = self.run.columns[column].rule {
+            let outer = depth.and_then(|depth| self.level.records[..depth].last());
+            let is_own = personal || outer.is_some_and(|record| record.personal);
+            return if is_own {
+                Verdict::Mask(POSITION)
+            } else {
+                Verdict::Thing
+            };
+        }
         if let Rule::IfPerson(finding) = self.run.columns[column].rule {
             if !personal && !holds_person && self.run.columns[column].evidence.names_things() {
                 return Verdict::Thing;
@@ -377,9 +407,7 @@ impl Pass<'_, '_> {
             && (!node.evidence.has_seen_enough_values()
                 || node.evidence.has_hits()
                     && self.run.columns[node.table.unwrap_or(column)].about_people);
-        let looks = is_weighed
-            .then(|| self.postcode(column, value).or_else(|| self.looks(value)))
-            .flatten();
+        let looks = is_weighed.then(|| self.looks_in(column, value)).flatten();
         let columns = &self.run.columns;
         let (node, table) = (
             &columns[column],
@@ -391,13 +419,13 @@ impl Pass<'_, '_> {
         let profiled = || {
             let undecided = candidate && !evidence.profile.is_settled();
             (
-                evidence.profile.verdict(),
+                columns.profiled(column),
                 evidence.profile.suspicion().filter(|_| undecided),
             )
         };
         let (known, possible) = match node.rule {
             Rule::Whole(finding) => (Some(finding), None),
-            Rule::Profile | Rule::Paired => profiled(),
+            Rule::Profile | Rule::Paired | Rule::Special(_) => profiled(),
             Rule::IfPerson(finding) => (
                 evidence.names_people().then_some(finding),
                 (!evidence.has_seen_enough_names()).then_some(finding),

@@ -9,14 +9,17 @@ mod echo;
 mod edits;
 mod evidence;
 mod explain;
+mod export;
 pub mod guard;
 mod identity;
 mod judge;
 mod mask;
 mod pairing;
 mod pass;
+mod pivot;
 mod placeholder;
 mod plan;
+mod special;
 mod stream;
 mod summary;
 

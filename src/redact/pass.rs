@@ -235,7 +235,7 @@ impl Pass<'_, '_> {
     }
 
     #[inline]
-    fn enqueue(
+    pub fn enqueue(
         &mut self,
         cell: Cell,
         column: Column,
@@ -315,7 +315,9 @@ impl Pass<'_, '_> {
 
 impl Sink for Pass<'_, '_> {
     fn text(&mut self, range: Range<usize>) {
-        if !range.is_empty() {
+        if let Some(finding) = self.run.plan.pivots().filter(|_| self.level.is_output) {
+            self.pivot_header(range, finding);
+        } else if !range.is_empty() {
             self.enqueue(Cell::raw(range), self.level.root, Verdict::Text, None);
         }
     }
@@ -448,6 +450,10 @@ impl Sink for Pass<'_, '_> {
 
     fn expects_name(&self, name: &[u8]) -> bool {
         self.run.columns.expects_name(name)
+    }
+
+    fn is_foreign(&self, line: &[u8], after_rows: bool) -> bool {
+        self.run.plan.is_foreign(line, after_rows)
     }
 
     fn first_object_ends(&mut self, at: usize, shape: ObjectShape) {

@@ -72,6 +72,7 @@ impl Walker<'_> {
             return;
         }
         let is_given_rows = stdin.contains(ROWS) || arguments.iter().any(|it| it.contains(ROWS));
+        self.trimmed |= is_given_rows && !rows::keeps_lines(program);
         let reads_files = !listed("echo printf", program);
         let finds_rows = self.has_rows_in_files && reads_files;
         if is_given_rows && rows::rearranges(program, arguments)

@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 
 pub use clients::built_in_programs;
 pub use payload::sql_in_arguments;
-pub use rows::Rows;
+pub use rows::{Company, Rows};
 pub use scripts::{MAX_SQL_BYTES, Sql, decode};
 
 use crate::config::Tools;
@@ -67,6 +67,7 @@ pub struct Line {
     pub understood: bool,
     /// What becomes of the database clients' rows.
     pub rows: Rows,
+    company: Company,
     holes: Holes,
 }
 
@@ -107,6 +108,12 @@ impl Line {
     pub fn runs_a_script(&self) -> bool {
         let mut commands = self.commands.iter().filter_map(|words| words.split_first());
         commands.any(|(first, rest)| rows::is_scripted(clients::program_name(first), rest))
+    }
+
+    /// Whether some command may print what a file holds, as `ls` and `wc` do not.
+    pub fn shows_files(&self) -> bool {
+        let mut programs = self.commands.iter().filter_map(|words| words.first());
+        !self.understood || programs.any(|it| !rows::is_blind(clients::program_name(it)))
     }
 
     pub fn has_database_client(&self) -> bool {

@@ -1,6 +1,7 @@
 //! What becomes of a client's rows on their way to the line's output.
 
 use super::clients::listed;
+use super::text::{UNKNOWN, has_holes, is_hole};
 
 /// Whether the SQL still describes what the line prints.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -12,6 +13,41 @@ pub enum Rows {
     Printed,
     /// A program such as `awk` or `jq` may have put any value anywhere.
     Rearranged,
+}
+
+/// What else a line prints, beside its clients' rows.
+#[derive(Clone, Default, Debug)]
+pub struct Company {
+    /// Lines that stand in the command itself, as those of `echo` do.
+    pub echoed: Vec<String>,
+    /// Other programs print too, and no row has lost a field on its way.
+    pub programs: bool,
+}
+
+impl Company {
+    /// `output` is all that the line prints, with holes.
+    pub(super) fn of(output: &str, rows_are_whole: bool) -> Self {
+        let lines = output
+            .split('\n')
+            .map(|line| line.trim_start_matches(is_hole));
+        let echoed = lines.filter(|line| !has_holes(line)).map(str::trim);
+        Self {
+            echoed: echoed
+                .filter(|it| !it.is_empty())
+                .take(MOST_ECHOES)
+                .map(String::from)
+                .collect(),
+            programs: rows_are_whole && output.contains(UNKNOWN),
+        }
+    }
+}
+
+const MOST_ECHOES: usize = 64;
+/// Programs that pass on only whole lines.
+const BY_LINE: &str = "head tail sort cat tee tac";
+
+pub fn keeps_lines(program: &str) -> bool {
+    listed(BY_LINE, program)
 }
 
 /// Programs that print nothing of what they are given or of what files hold.

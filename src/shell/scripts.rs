@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use wildmatch::WildMatch;
 
 use super::text::{Hole, joined};
-use super::{Line, Rows};
+use super::{Company, Line, Rows};
 use crate::sql::{self, Dialect};
 
 /// How much SQL is read from a line's files, and from its standard input.
@@ -33,6 +33,7 @@ pub struct Sql {
     /// There was more than [`MAX_SQL_BYTES`], and the rest was not read.
     pub is_cut_short: bool,
     pub rows: Rows,
+    pub company: Company,
     bytes_read: usize,
     included: Vec<PathBuf>,
 }
@@ -42,6 +43,7 @@ impl Line {
     pub fn sql(&self) -> Sql {
         let mut sql = Sql {
             rows: self.rows,
+            company: self.company.clone(),
             ..Sql::default()
         };
         let mut dialects = self.calls.iter().filter_map(|call| call.dialect);

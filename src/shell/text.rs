@@ -40,7 +40,7 @@ impl std::fmt::Debug for Hidden {
 #[derive(Debug)]
 pub struct Holes(Vec<Hole>);
 
-fn is_hole(character: char) -> bool {
+pub fn is_hole(character: char) -> bool {
     u32::from(character) >= FIRST_HOLE
 }
 

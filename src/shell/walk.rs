@@ -13,7 +13,7 @@ use brush_parser::ast::{
 use brush_parser::{Parser, ParserOptions};
 
 use super::text::{Holes, ROWS, STDIN, UNKNOWN, has_holes};
-use super::{Line, Rows, Setting, clients};
+use super::{Company, Line, Rows, Setting, clients};
 
 /// A longer line, or a deeper or busier one, is not parsed.
 const MAX_LINE_BYTES: usize = 1 << 20;
@@ -40,6 +40,8 @@ pub struct Walker<'a> {
     pub has_rows_in_files: bool,
     /// Some program may have moved the fields of the rows.
     pub rearranged: bool,
+    /// Some program may have dropped fields of the rows.
+    pub trimmed: bool,
     depth: usize,
     work_left: usize,
 }
@@ -68,6 +70,7 @@ impl<'a> Walker<'a> {
                 plain: true,
                 understood: true,
                 rows: Rows::default(),
+                company: Company::default(),
                 holes: Holes::default(),
             },
             options: ParserOptions::default(),
@@ -79,6 +82,7 @@ impl<'a> Walker<'a> {
             has_unknown_program: false,
             has_rows_in_files: false,
             rearranged: false,
+            trimmed: false,
             depth: 0,
             work_left: MAX_WORK,
         };
@@ -89,6 +93,8 @@ impl<'a> Walker<'a> {
             walker.assume_the_worst(whole);
         }
         let mut line = walker.line;
+        let is_whole = line.understood && !walker.trimmed && !walker.has_rows_in_files;
+        line.company = Company::of(&output, is_whole);
         if walker.rearranged && line.rows == Rows::Printed {
             line.rows = Rows::Rearranged;
         }

@@ -5,6 +5,7 @@
 //! statement at a time; one that cannot be followed is reported with the names in it. Nothing
 //! here knows what is personal.
 
+mod crosstab;
 mod definitions;
 mod dialect;
 mod expression;
@@ -57,6 +58,8 @@ pub struct Lineage {
     pub keys: Vec<(Name, Vec<Origin>)>,
     /// Tables whose columns are printed under their own names.
     pub star_tables: Vec<Name>,
+    /// What a pivot prints as the names of its columns.
+    pub pivoted: Vec<Origin>,
     /// Every name in the script.
     pub named: Names,
     /// The names in statements that could not be followed.
@@ -99,6 +102,9 @@ impl Lineage {
 
     fn add(&mut self, statement: split::Statement<'_>, tracer: &mut Tracer, allowance: &mut usize) {
         let text = statement.text;
+        if let Some(arguments) = text.strip_prefix("\\crosstabview") {
+            return self.add_crosstab(arguments);
+        }
         if words::is_silent(text) {
             self.named.add_outside_strings(text);
             return;

@@ -257,7 +257,8 @@ impl<'a> Splitter<'a> {
             {
                 self.write(argument);
             }
-            "\\crosstabview" | "\\gset" | "\\gexec" => {
+            "\\crosstabview" => self.push(own),
+            "\\gset" | "\\gexec" => {
                 if let Some(last) = self.statements.last_mut() {
                     last.reshaped = true;
                 }

@@ -256,7 +256,7 @@ fn one_bad_statement_does_not_blind_the_rest() {
         "
 select a x from t; select b b b from t; select c y from u ==> x=t.a; *; y=u.c unfollowed
 call report(a) ==> * unfollowed
-select a from t \\crosstabview ==> * unfollowed
+select a, b, c from t \\crosstabview b a ==> a=t.a, b=t.b, c=t.c; b=t.b, *t.c
 ",
     );
 }

@@ -42,6 +42,32 @@ fn later_commands_that_reach_the_file_are_filtered() {
 }
 
 #[test]
+fn the_header_on_disk_labels_rows_that_are_shown_without_it() {
+    let scratch = Scratch::new();
+    let rows =
+        r"id,username,ward,salary,diagnosis\n7,tam,Oak Wing,950,cold\n8,bo,Elm Wing,871,burn\n";
+    scratch.program("psql", &format!("printf '{rows}'"));
+    scratch.program(
+        "pg_dump",
+        r"printf 'COPY t (id, salary) FROM stdin;\n8\t871\n\\.\n'",
+    );
+    let agent = Agent::installed(&scratch, "codex");
+    agent.run("psql --csv -c 'SELECT * FROM t' > rows.csv");
+    agent.run("pg_dump > dump.sql");
+    let row = "8,[PII:username],Elm Wing,[PII:salary],[PII:medical]\n";
+    for (line, shown) in [
+        ("tail -n 1 rows.csv", row),
+        ("grep Elm rows.csv", row),
+        ("sed -n 3p rows.csv", row),
+        ("wc -l rows.csv", "3 rows.csv\n"),
+        ("grep ^8 dump.sql", "8\t[PII:salary]\n"),
+    ] {
+        let all = agent.run(line).all();
+        assert!(all.starts_with(shown), "{line}: {all}");
+    }
+}
+
+#[test]
 fn a_name_that_only_the_run_shows_is_followed() {
     let scratch = Scratch::new();
     scratch.program("psql", ROWS);

@@ -83,6 +83,13 @@ fn psql() {
         "-H",
         "-Hx",
         "-e",
+        "-P format=latex",
+        "-P format=latex -P border=2 -x",
+        "-P format=latex-longtable",
+        "-P format=asciidoc",
+        "-P format=asciidoc -x",
+        "-P format=troff-ms",
+        "-P format=troff-ms -P border=0 -x",
     ] {
         check(&scratch, &variables, &format!("psql {flags} -c"), true);
     }
@@ -93,8 +100,53 @@ fn psql() {
         "-At -F '~'",
         "--csv -t",
         "-Ht",
+        "-t -P border=0",
+        "-t -P format=latex",
+        "-t -P format=latex-longtable",
+        "-t -P format=asciidoc",
+        "-t -P format=troff-ms",
     ] {
         check(&scratch, &variables, &format!("psql {flags} -c"), false);
+    }
+}
+
+#[test]
+fn psql_in_a_shell_line() {
+    let scratch = rig::scratch();
+    let server = Postgres::start(&scratch);
+    let variables = server.variables();
+    load(&scratch, &variables, "psql");
+    let hidden = [NAMES, &["81234", "64321", "70987"]].concat();
+    let named = "SELECT staff_no, grade, salary, surname FROM staff";
+    for (line, kept) in [
+        ("psql -Atc 'SELECT * FROM staff'", &KEPT[4..]),
+        (
+            "echo $(psql -c 'SELECT * FROM staff WHERE staff_no IN (7002, 7003)')",
+            &KEPT[4..],
+        ),
+        ("echo $(psql -c \"$Q\")", KEPT),
+        ("echo $(psql --csv -c \"$Q\")", KEPT),
+        ("psql -Atc \"$Q\" | xargs -0 echo | tr '\\n' ' '", &[]),
+        ("echo $(psql -Axc \"$Q\")", KEPT),
+        (
+            "psql -Atc \"$Q\" | awk -F'|' '{print $3, $4; print $3}'",
+            &[],
+        ),
+        (
+            "echo Staff; psql -Atc \"$Q\"; seq 8100 8101; id -un",
+            &["Staff", "8101"],
+        ),
+        (
+            "echo \"$Q \\crosstabview grade surname salary\" | psql",
+            &KEPT[4..],
+        ),
+        ("echo \"$Q \\crosstabview 4 2 1\" | psql", KEPT),
+    ] {
+        let line = format!("Q='{named}'; {line}");
+        let mut gate = scratch.gate(&["run", "--shell", &line]);
+        let ran = gate.envs(variables.to_vec()).run().success();
+        assert_masked(&format!("{}\n{line}", ran.all()), &hidden, &[]);
+        assert_masked(&ran.stdout, &[], kept);
     }
 }
 

@@ -641,3 +641,150 @@ fn credentials_in_headers_and_manifests() {
         r#"[{"name":"Hello-World","full_name":"octocat/Hello-World"}]"#,
     ]);
 }
+
+#[test]
+fn a_table_of_people_with_no_header_keeps_only_what_is_plainly_harmless() {
+    let row =
+        "40117|itarrowby|asthma|F|4810.55|61873|40102|3|KST-410|admitted|Call back next week\n";
+    check_with(
+        Some("SELECT * FROM patients"),
+        &[(
+            row,
+            "40117|[PII:value]|[PII:value]|[PII:value]|[PII:value]|[PII:value]|40102|3|KST-410|admitted|Call back next week\n",
+        )],
+    );
+    check_with(Some("SELECT * FROM products"), &[(row, row)]);
+}
+
+#[test]
+fn typeset_tables() {
+    check(&[
+        (
+            "\\begin{tabular}{r | l | l}\n\\textit{id} & \\textit{last\\_name} & \\textit{note} \\\\\n\\hline\n1 & Vash \\& Co & to a\\_b@example.com \\\\\n\\end{tabular}\n",
+            "\\begin{tabular}{r | l | l}\n\\textit{id} & \\textit{last\\_name} & \\textit{note} \\\\\n\\hline\n1 & [PII:name] & to [PII:email] \\\\\n\\end{tabular}\n",
+        ),
+        (
+            "|====\n^l|address ^l|tier\n|Old Forge\nZennorby |a\\|b\n|====\n",
+            "|====\n^l|address ^l|tier\n|[PII:address] |a\\|b\n|====\n",
+        ),
+        (
+            ".TS\ncenter;\nc l;\n_\nsurname\tVash\ntier\tgold\n.TE\n",
+            ".TS\ncenter;\nc l;\n_\nsurname\t[PII:name]\ntier\tgold\n.TE\n",
+        ),
+    ]);
+}
+
+#[test]
+fn rows_that_a_shell_joined_into_one_line() {
+    check_with(
+        Some("SELECT id, surname, grade FROM staff"),
+        &[
+            ("1|qx|a 2|de qy|b\n", "1|[PII:name]|a 2|[PII:name]|b\n"),
+            (
+                "id,surname,grade 1,qx,a 2,qy,b\n",
+                "id,surname,grade 1,[PII:name],a 2,[PII:name],b\n",
+            ),
+            (
+                "id|1 surname|de qx grade|a\n",
+                "id|1 surname|[PII:name] grade|a\n",
+            ),
+        ],
+    );
+    check_with(
+        Some("SELECT * FROM t"),
+        &[(
+            "id,tier,phone 1,phone 2,x\n1,a,22,33,b\n",
+            "id,tier,phone 1,phone 2,x\n1,a,[PII:phone],[PII:phone],b\n",
+        )],
+    );
+}
+
+#[test]
+fn directory_entries() {
+    check(&[
+        (
+            "BEGIN:VCARD\nN:qx;qy;;;\nORG:Zennor\nitem1.ADR;TYPE=HOME:;;Old Fo\n rge\nREV:2024\nEND:VCARD\n",
+            "BEGIN:VCARD\nN:[PII:name]\nORG:Zennor\nitem1.ADR;TYPE=HOME:[PII:address]\n [PII:address]\nREV:2024\nEND:VCARD\n",
+        ),
+        (
+            "dn: cn=qx,dc=a\nsn:: cXg=\nhomeDirectory: /home/qx\n\ndn: cn=ops,dc=a\ncn: ops\nmember: uid=qx,dc=a\n",
+            "dn: cn=[PII:name],dc=a\nsn:: [PII:name]\nhomeDirectory: /home/[PII:username]\n\ndn: cn=ops,dc=a\ncn: ops\nmember: uid=[PII:username],dc=a\n",
+        ),
+        (
+            "<a><Cdtr><Nm>qx</Nm><PstCd>Z1</PstCd></Cdtr><CdtrAcct><Id><Othr><Id>31926819</Id></Othr></Id></CdtrAcct><MsgId>7</MsgId></a>",
+            "<a><Cdtr><Nm>[PII:name]</Nm><PstCd>[PII:address]</PstCd></Cdtr><CdtrAcct><Id><Othr><Id>[PII:bank_account]</Id></Othr></Id></CdtrAcct><MsgId>7</MsgId></a>",
+        ),
+    ]);
+}
+
+#[test]
+fn values_that_only_their_neighbours_tell() {
+    check(&[
+        (
+            r#"[{"dob":{"day":7,"month":3},"birth_date":[1984,3],"visits":3}]"#,
+            r#"[{"dob":{"day":"[PII:dob]","month":"[PII:dob]"},"birth_date":["[PII:dob]","[PII:dob]"],"visits":3}]"#,
+        ),
+        (
+            r#"[{"location":"POINT(-0.1277 51.5073)","email":null},{"location":"Leeds","email":null}]"#,
+            r#"[{"location":"[PII:gps]","email":null},{"location":"Leeds","email":null}]"#,
+        ),
+        (
+            r#"["--password","x1","--port","5432"]"#,
+            r#"["--password","[PII:password]","--port","5432"]"#,
+        ),
+        (
+            "ran mysql --password hunter --host db\n",
+            "ran mysql --password [PII:password] --host db\n",
+        ),
+        (
+            "LOG: SELECT 1 WHERE surname NOT IN ('qx', 'qy') AND tier IN ('a') OR surname LIKE 'q%'\n",
+            "LOG: SELECT 1 WHERE surname NOT IN ('[PII:name]', '[PII:name]') AND tier IN ('a') OR surname LIKE '[PII:name]'\n",
+        ),
+        (
+            "  Filter: ((surname)::text = ANY ('{qx,qy}'::text[]))\n",
+            "  Filter: ((surname)::text = ANY ('{[PII:name]}'::text[]))\n",
+        ),
+        (
+            "WHERE surname = ANY (ARRAY['qx'])\n",
+            "WHERE surname = ANY (ARRAY['[PII:name]'])\n",
+        ),
+        (
+            "CMNO,CMLNAM,CMDOB,CMSTAT\n1,QX,710521,A\n",
+            "CMNO,CMLNAM,CMDOB,CMSTAT\n1,[PII:name],[PII:dob],A\n",
+        ),
+    ]);
+    unchanged(&[
+        r#"[{"store":"Soho","location":"POINT(-0.1277 51.5073)"}]"#,
+        "the --password option is unsafe\n",
+    ]);
+}
+
+#[test]
+fn complaints_about_a_field_are_not_its_value() {
+    check(&[(
+        r#"[{"email":"qx"},{"email":["is already taken"],"surname":"can't be blank"},{"surname":"Blank"}]"#,
+        r#"[{"email":"[PII:email]"},{"email":["is already taken"],"surname":"can't be blank"},{"surname":"[PII:name]"}]"#,
+    )]);
+}
+
+#[test]
+fn a_column_of_firms_loses_only_its_people() {
+    let firms = "1,Blue Anchor Trading Ltd\n".repeat(8);
+    check(&[(
+        &format!("id,ship_name\n{firms}2,Hanari Carnes\n3,Maria Garcia\n"),
+        &format!("id,ship_name\n{firms}2,Hanari Carnes\n3,[PII:name]\n"),
+    )]);
+}
+
+#[test]
+fn source_code_loses_only_its_literals() {
+    unchanged(&[
+        "export interface Customer {\n  firstName: string;\n  phone: Phone | null;\n}\n",
+        "const user = {\n  lastName: row.last,\n  password: hashed,\n};\n",
+        "class User(Base):\n    last_name: str = \"\"\n    def f(self, username: str | bytes, password: str | bytes):\n        return User(first_name=first)\n",
+    ]);
+    check(&[(
+        "import os\n  connect(password=\"hunter\")\nid,surname\n1,qx\n",
+        "import os\n  connect(password=\"[PII:password]\")\nid,surname\n1,[PII:name]\n",
+    )]);
+}

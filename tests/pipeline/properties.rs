@@ -88,6 +88,16 @@ const SYNTAX: &[&str] = &[
     "Key (",
     ")=(",
     "(2 rows)",
+    "\\begin{tabular}{c|l}",
+    " & ",
+    " \\\\",
+    "\\raggedright{",
+    "|====",
+    "<l|",
+    ".TS",
+    "BEGIN:VCARD",
+    "dn: o=",
+    "import os",
     "\u{feff}",
 ];
 

@@ -41,6 +41,9 @@ pub(super) fn classify(name: &str, context: &[&str]) -> ColumnClass {
     if let Some(class) = expression(name, context) {
         return class;
     }
+    if let Some(kind) = other_identifier(name, context) {
+        return sure(kind);
+    }
     // In `customer.address.line1`, the qualifiers are context. In `Tel. No.` they are not.
     let is_path = !name.contains(". ") && !name.ends_with('.');
     let mut path = name.rsplit(|letter| is_path && letter == '.');
@@ -70,6 +73,15 @@ pub(super) fn classify(name: &str, context: &[&str]) -> ColumnClass {
         }
         Unknown if name.contains('.') => decide(&terms(name)),
         class => class,
+    }
+}
+
+/// ISO 20022 puts a number of no standard scheme under `Othr` > `Id`, far from the tag that says whose.
+fn other_identifier(name: &str, context: &[&str]) -> Option<Kind> {
+    match (name, context) {
+        ("Id", ["Othr", "PrvtId", ..]) => Some(Kind::NationalId),
+        ("Id", ["Othr", "Id", owner, ..]) if owner.ends_with("Acct") => Some(Kind::BankAccount),
+        _ => None,
     }
 }
 
@@ -250,7 +262,7 @@ fn of_field(kind: Kind, before: &[Role], after: &[Role]) -> ColumnClass {
             Role::Weak(other) if other == kind => {}
             Role::Weak(other @ Kind::AuthToken) => return tentative(other),
             Role::Name => return tentative(Kind::Name),
-            Role::Other if kind == Kind::Name => {}
+            Role::Other | Role::Place if kind == Kind::Name => {}
             Role::Id if is_document => is_certain = false,
             Role::Thing | Role::Other | Role::Cue(_) | Role::Weak(_) | Role::Flag => {
                 is_certain = false

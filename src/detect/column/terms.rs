@@ -282,13 +282,24 @@ impl Letters {
         }
     }
 
+    fn is_abbreviation(&self, start: usize, end: usize) -> bool {
+        let is_consonant = |letter: &char| letter.is_ascii() && !"aeiouy".contains(*letter);
+        end - start == 3 && self.letters[start..end].iter().all(is_consonant)
+    }
+
     /// Pushes, last first, what can be told of an unknown word: `xyzemail` still holds a long field.
     fn salvage(&self, start: usize, end: usize, terms: &mut Terms) {
         let mut found = None;
-        for from in start..end.saturating_sub(3) {
+        for from in start..end.saturating_sub(2) {
             for (to, role, _) in self.words_at(from).take_while(|&(to, ..)| to <= end) {
                 let needed = match role {
                     Role::Name if to == end => 4,
+                    // A legacy name starts with its table's consonants: `crwdob`.
+                    Role::Field(kind)
+                        if to == end && kind != Kind::Name && self.is_abbreviation(start, from) =>
+                    {
+                        3
+                    }
                     // `opfname` is some name, and no `fname`.
                     Role::Field(Kind::Name) => 7,
                     Role::Field(_) if from == start || to == end => 5,

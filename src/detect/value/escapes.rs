@@ -100,6 +100,11 @@ impl Decoded {
     }
 }
 
+/// The text without one layer of escapes.
+pub fn unescape(text: &[u8]) -> Vec<u8> {
+    decode(text).text
+}
+
 pub fn decode(text: &[u8]) -> Decoded {
     let mut decoded = Decoded {
         text: Vec::with_capacity(text.len()),

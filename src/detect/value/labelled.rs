@@ -40,6 +40,14 @@ pub fn after(text: &[u8], separator: usize, next: usize, custom: &custom::Rules)
     })
 }
 
+/// The finding of the key before `separator`, if its name alone settles that it is personal.
+pub fn sure_key(text: &[u8], separator: usize, custom: &custom::Rules) -> Option<Finding> {
+    match class_of(text, key_before(text, separator)?, false, custom) {
+        ColumnClass::Personal(finding) if !finding.is_tentative() => Some(finding),
+        _ => None,
+    }
+}
+
 #[inline]
 fn key_before(text: &[u8], separator: usize) -> Option<Range<usize>> {
     // `::` is a cast or a path.
@@ -51,6 +59,10 @@ fn key_before(text: &[u8], separator: usize) -> Option<Range<usize>> {
     let start = text.skip_back(end, LONGEST_KEY, |byte| {
         byte.is_ascii_alphanumeric() || is_any(byte, b"_-.") || byte >= 0x80
     });
+    // PostgreSQL's plans cast a column before they compare it: `(surname)::text = 'Vash'`.
+    if text[..start].ends_with(b")::") && text[separator] != b':' {
+        return key_before(text, start - 3);
+    }
     (end - start >= 2 && !text[start].is_ascii_digit()).then_some(start..end)
 }
 
@@ -142,7 +154,7 @@ fn value(
     let is_expression =
         is_any(text.at(span.end), b"([") || secret::is_code(value) || is_variable(key, value);
     let is_source = match (is_assignment, is_spaced) {
-        (true, true) => is_identifier(value),
+        (true, true) => opens_as_code(value),
         // `zip:amd64` is a package, and `session:token:12` a key in a cache.
         (false, false) => {
             text[separator.start] == b':'
@@ -156,7 +168,7 @@ fn value(
 }
 
 /// Whether the right side of a spaced `=` opens as code does: `pw`, `file_size`, `base64.encode(`.
-fn is_identifier(value: &[u8]) -> bool {
+fn opens_as_code(value: &[u8]) -> bool {
     let end = value.skip(0, |byte| byte.is_ascii_lowercase() || is_any(byte, b"_."));
     let call = value.skip(0, |byte| {
         byte.is_ascii_alphanumeric() || is_any(byte, b"_.")

@@ -10,11 +10,12 @@ mod coordinates;
 pub mod cue;
 pub mod date;
 mod email;
-mod escapes;
+pub mod escapes;
 mod labelled;
 mod memo;
 pub mod network;
 mod number;
+mod operand;
 pub mod person;
 pub mod phone;
 mod secret;
@@ -163,7 +164,8 @@ impl Scan<'_> {
                 b'_' | b'-' | b'.' => self.joiner(index),
                 b'@' => self.take(email::around(text, index), index + 1),
                 b'$' => self.take(secret::password_hash(text, index), index + 1),
-                b'\'' | b'"' => self.take(cue::quoted(text, index), index + 1),
+                b'\'' | b'"' => operand::compared(text, index, self.custom, self.matches)
+                    .unwrap_or_else(|| self.take(cue::quoted(text, index), index + 1)),
                 b'[' => placeholder_end(text, index).unwrap_or(index + 1),
                 b'%' | b'&' | b'\\' => {
                     self.has_escapes = self.has_escapes || escapes::at(text, index).is_some();
@@ -274,6 +276,11 @@ impl Scan<'_> {
     #[inline]
     fn joiner(&mut self, index: usize) -> usize {
         let text = self.text;
+        if text.at(index + 1) == b'-'
+            && let Some(found) = operand::of_option(text, index)
+        {
+            return self.take(Some(found), index + 1);
+        }
         if text.len() - index < tokens::SHORTEST_BODY {
             return index + 1;
         }

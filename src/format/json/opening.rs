@@ -24,7 +24,9 @@ pub fn opening(input: Input, at: usize, starts_line: bool) -> Step<Option<Openin
         b'{' | b'[' => {
             let (next, byte) = skip_within(input, at + 1, LONGEST_PRELUDE, is_blank)?;
             value(match byte {
-                Some(b'"' | b'\'') => true,
+                // SQL's `ARRAY['a']` belongs to the comparison before it.
+                Some(b'\'') => starts_line || !input.bytes[..at].ends_with(b"(ARRAY"),
+                Some(b'"') => true,
                 Some(b'\n' | b'\r' | b'+') => starts_line || opener == b'{',
                 Some(b'}' | b']') => starts_line,
                 _ if opener == b'{' => is_bare_key(input, next, b":=")?,

@@ -5,16 +5,17 @@ mod text;
 use std::ops::Range;
 
 use super::column::{self, Lines, Taken};
-use super::diagnostics;
+use super::directory::Entry;
 use super::dump::{Dump, Statement};
 use super::header::{is_chatter, lists_fields};
 use super::input::{Input, Line, Step, Wait, count_leading, is_blank};
 use super::json::{self, Json, Opening, Progress};
 use super::markup::Markup;
 use super::records::Records;
-use super::table::{self, Delimited, Drawn, Pairs, Table};
+use super::table::{self, Delimited, Drawn, Pairs, Table, Typeset};
 use super::traits::Traits;
 use super::{Column, Extent, Familiarity, Footing, Rule, Sink};
+use super::{code, diagnostics};
 
 /// A line that starts like JSON is looked at this far to see whether it is a row instead.
 const LONGEST_ROW_WITH_DOCUMENT: usize = 64 << 10;
@@ -40,6 +41,10 @@ pub struct Reader {
     drawn: Option<Drawn>,
     delimited: Option<Delimited>,
     pairs: Option<Pairs>,
+    typeset: Option<Typeset>,
+    entry: Option<Entry>,
+    /// The last line was source code.
+    in_code: bool,
     /// The expected result, for lines that are in no table.
     strays: Option<Table>,
     /// The table just opened takes this line, whatever it looks like.
@@ -137,6 +142,8 @@ impl Reader {
             .take()
             .inspect(|delimited| delimited.table.close(sink));
         self.pairs.take().inspect(|_| sink.close_record());
+        self.typeset.take().inspect(|typeset| typeset.close(sink));
+        self.entry.take().inspect(|_| sink.close_record());
         self.strays.take().inspect(|strays| strays.close(sink));
     }
 
@@ -168,6 +175,8 @@ impl Reader {
             {
                 next = delimited.read(input, line, may_leave, sink)?;
             }
+        } else if self.typeset.is_some() || self.entry.is_some() || self.in_code {
+            next = self.read_block(input, input.line(at)?, sink)?;
         }
         if let Some(next) = next {
             self.first_row = false;
@@ -196,6 +205,54 @@ impl Reader {
         let next = self.text(input, at, Traits::of(line.text).has_opener(), sink)?;
         (self.first_row, self.begun, self.above) = (false, true, Above::At(line.range()));
         Ok(next)
+    }
+
+    /// Gives a line to the open typeset table, directory entry or source code.
+    fn read_block(
+        &mut self,
+        input: Input,
+        line: Line,
+        sink: &mut impl Sink,
+    ) -> Step<Option<usize>> {
+        let next = if let Some(typeset) = &mut self.typeset {
+            typeset.read(input, line, self.first_row, self.root, sink)?
+        } else if let Some(entry) = &mut self.entry {
+            entry.read(input, line, sink)?
+        } else {
+            self.in_code = self.first_row || code::goes_on(line.text);
+            self.in_code.then(|| {
+                code::read(line, sink);
+                line.next
+            })
+        };
+        if next.is_none() {
+            self.close_tables(sink);
+        }
+        Ok(next)
+    }
+
+    /// Opens one of those, if `line` starts it.
+    fn open_block(&mut self, input: Input, line: Line, sink: &mut impl Sink) -> Step<bool> {
+        let entry = Entry::open(input, line, self.root, sink)?;
+        let typeset = Typeset::at(line.text);
+        let is_code = sink.expected_widths().is_empty() && code::starts(line.text);
+        if entry.is_none() && typeset.is_none() && !is_code {
+            return Ok(false);
+        }
+        self.close_all(sink);
+        if entry.is_some() {
+            sink.open_record(Extent::Open);
+            self.entry = entry;
+        } else {
+            (self.in_code, self.typeset) = (typeset.is_none(), typeset);
+        }
+        self.first_row = true;
+        Ok(true)
+    }
+
+    fn has_read_rows(&self) -> bool {
+        let table = self.delimited.as_ref().map(|delimited| delimited.table);
+        table.is_some_and(|table| table.width_is_known)
     }
 
     /// Starts on JSON, which must not wait for the end of its line: that may be gigabytes away.
@@ -235,6 +292,18 @@ impl Reader {
                 .iter_mut()
                 .for_each(|delimited| delimited.follows_row = false);
             return Ok(Some(line.next));
+        }
+        if !self.records.is_titled() && self.open_block(input, line, sink)? {
+            return Ok(Some(line.start));
+        }
+        if !sink.expected_widths().is_empty() {
+            if sink.is_foreign(line.text, self.has_read_rows()) {
+                sink.text(line.range());
+                return Ok(Some(line.next));
+            }
+            if traits.has_delimiter() && table::joined::read(input, line, root, sink)? {
+                return Ok(Some(line.next));
+            }
         }
         if self.records.claims(line, traits.may_have_field(), sink) {
             self.close_tables(sink);
@@ -455,7 +524,10 @@ impl Reader {
             }
             if drawn.is_none() && !is_one_column && delimited.is_none() && self.delimited.is_none()
             {
-                drawn = Drawn::from_spaced_row(line, root, sink);
+                if is_expected && self.strays.is_none() && line.text.contains(&b' ') {
+                    drawn = Drawn::from_aligned_rows(input, line, root, sink)?;
+                }
+                drawn = drawn.or_else(|| Drawn::from_spaced_row(line, root, sink));
             }
             if drawn.is_some() || delimited.is_some() {
                 self.close_tables(sink);

@@ -49,6 +49,10 @@ impl Records {
         !self.frames.is_empty()
     }
 
+    pub fn is_titled(&self) -> bool {
+        self.titled
+    }
+
     pub fn close(&mut self, sink: &mut impl Sink) {
         self.frames.drain(..).for_each(|_| sink.close_record());
         (self.titled, self.separator_at) = (false, None);

@@ -363,8 +363,7 @@ impl Delimited {
     /// Passes on a line without the delimiter: more of the last row's last value, or the start of
     /// the next row's first.
     pub fn run_on(&self, bytes: &[u8], line: Line, sink: &mut impl Sink) {
-        let ends = [0, self.table.width - 1].map(|position| self.table.column(position, sink));
-        let column = sink.either(ends[1], ends[0]);
+        let column = self.table.edge_column(sink);
         sink.cell(
             column,
             Cell::raw(trim(bytes, line.range())).with_footing(Footing::Doubtful),

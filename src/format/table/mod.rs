@@ -4,9 +4,11 @@ mod bars;
 mod delimited;
 mod drawn;
 mod fields;
+pub mod joined;
 mod pairs;
 mod rule;
 mod spaces;
+mod typeset;
 
 pub use delimited::Delimited;
 pub use drawn::Drawn;
@@ -14,6 +16,7 @@ pub use fields::Dialect;
 pub use pairs::Pairs;
 pub use rule::Rule;
 pub use spaces::chunks;
+pub use typeset::Typeset;
 
 use super::{Cell, Column, Extent, Footing, Heading, Sink};
 
@@ -54,6 +57,12 @@ impl Table {
     #[inline]
     pub fn column(&self, position: usize, sink: &mut impl Sink) -> Column {
         sink.column_at(self.id, position..=position)
+    }
+
+    /// The column of text that may end one row or start the next.
+    pub fn edge_column(&self, sink: &mut impl Sink) -> Column {
+        let [first, last] = [0, self.width - 1].map(|position| self.column(position, sink));
+        sink.either(last, first)
     }
 
     /// Passes on a row. If it does not fit, each cell is taken for any column that it could be.

@@ -57,6 +57,46 @@ pub fn chunks(line: &[u8]) -> Vec<Range<usize>> {
     chunks
 }
 
+/// Where `lines` have text between the columns that are blank in all of them. With `padded`, a blank
+/// counts only if it is the end of some line's padding, since values may have spaces in line.
+pub fn spans(lines: &[&[u8]], padded: bool) -> Vec<Range<usize>> {
+    let (mut filled, mut proven) = (Vec::new(), Vec::new());
+    for line in lines {
+        let offsets = Measure::Terminal.offsets(line);
+        let at = |column: usize| offsets.get(column).map(|&at| line[at]);
+        filled.resize(filled.len().max(offsets.len()), false);
+        proven.resize(filled.len(), false);
+        for column in 0..offsets.len() {
+            // psql marks a value that goes on below in place of the space after it.
+            let is_mark =
+                at(column) == Some(b'+') && !at(column + 1).is_some_and(|it| it.is_ascii_digit());
+            let is_space = at(column) == Some(b' ');
+            filled[column] |= !is_space && !is_mark;
+            let beside = [column.wrapping_sub(1), column + 1].map(|it| at(it) == Some(b' '));
+            let ends_id = || {
+                line[..offsets[column]]
+                    .trim_ascii_start()
+                    .iter()
+                    .all(u8::is_ascii_digit)
+            };
+            proven[column] |=
+                is_mark || is_space && (beside[0] != beside[1] || !beside[0] && ends_id());
+        }
+    }
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    for column in (0..filled.len()).filter(|&column| filled[column]) {
+        match spans.last_mut() {
+            Some(span)
+                if span.end == column || padded && span.end + 1 == column && !proven[span.end] =>
+            {
+                span.end = column + 1
+            }
+            _ => spans.push(column..column + 1),
+        }
+    }
+    spans
+}
+
 /// The names in a header. pandas may leave one space between two, and so does `First Name`.
 pub fn header_words(line: &[u8]) -> Vec<Range<usize>> {
     let split = |chunk: Range<usize>| {

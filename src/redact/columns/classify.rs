@@ -4,6 +4,7 @@ use super::{Columns, KeyRule, Node, Rule, Taint};
 use crate::detect::{ColumnClass, Finding, Kind, guess};
 use crate::format::{Column, Familiarity};
 use crate::redact::pairing::{Pairing, is_wrapper, pairing};
+use crate::redact::special::Special;
 
 const CONTEXT_DEPTH: usize = 3;
 /// A name in a legacy code page could say anything.
@@ -77,7 +78,14 @@ impl Columns<'_> {
             !self[parent].in_result
                 || matches!(class, ColumnClass::Personal(_)) && self.expects_name(name.as_bytes())
         });
-        self.node(parent, name, planned)
+        // A pivot's names are values, and say nothing of what lies under them.
+        let is_value =
+            self.plan.pivots().is_some() && width.is_some() && !self.plan.contains(name.as_bytes());
+        self.node(
+            parent,
+            name,
+            planned.or(is_value.then_some(ColumnClass::Unknown)),
+        )
     }
 
     /// The column called `name`, of which the SQL says `planned`.
@@ -129,6 +137,20 @@ impl Columns<'_> {
             (ColumnClass::Harmless, ..) => Rule::Harmless("harmless by its name"),
             (ColumnClass::Unknown, ..) => Rule::Profile,
         };
+        let of_person = || self.class_in_context(parent, "name").is_sure();
+        let rule = match (rule, above.rule) {
+            (Rule::Harmless(_) | Rule::Profile, Rule::Special(Special::Place(_)))
+                if name.len() == 1 =>
+            {
+                above.rule
+            }
+            (Rule::Harmless(_) | Rule::Profile, _) => {
+                Special::of_name(name, of_person).map_or(rule, Rule::Special)
+            }
+            _ => rule,
+        };
+        let is_birth = |rule| matches!(rule, Rule::Whole(finding) if finding.kind == Kind::Dob);
+        let may_be_date_part = is_birth(rule) && (is_birth(above.rule) || names_day_or_month(name));
         let taint = match planned {
             Some(ColumnClass::Personal(finding)) => Taint::Certain(finding),
             Some(_) => Taint::None,
@@ -139,6 +161,8 @@ impl Columns<'_> {
                 && (!matches!(rule, Rule::Whole(_)) || name.eq_ignore_ascii_case("name")),
             in_result: above.in_result || planned.is_some(),
             taint,
+            may_be_date_part,
+            is_named_harmless: class == ColumnClass::Harmless,
             ..self.below(parent, name.as_bytes(), rule)
         }
     }
@@ -168,6 +192,13 @@ impl Columns<'_> {
             .max_by_key(|&class| suspicion(class))
             .unwrap_or(by_keys)
     }
+}
+
+fn names_day_or_month(name: &str) -> bool {
+    let name = name.to_lowercase().replace("birthday", "");
+    ["day", "month", "_dd", "_mm"]
+        .iter()
+        .any(|part| name.contains(part))
 }
 
 fn suspicion(class: ColumnClass) -> u8 {

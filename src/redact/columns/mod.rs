@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::evidence::{Evidence, is_uuid, is_wordy};
 use super::pairing::{Pairing, pairing};
+use super::special::Special;
 use super::{Plan, PlannedColumn, PlannedResult};
 use crate::detect::{ColumnClass, Detector, Finding, Kind};
 use crate::format::{Column, Familiarity};
@@ -38,6 +39,7 @@ pub enum Rule {
     Unexplained(Finding),
     /// An error message quotes the value.
     Quoted,
+    Special(Special),
     IfPerson(Finding),
     Whole(Finding),
 }
@@ -46,7 +48,8 @@ impl Rule {
     pub fn rank(self) -> u8 {
         match self {
             Self::Scan(_) | Self::Harmless(_) => 0,
-            Self::Profile => 1,
+            Self::Special(Special::DatePart) => 8,
+            Self::Profile | Self::Special(_) => 1,
             Self::Paired => 2,
             Self::Blind => 3,
             Self::Suspect | Self::Unexplained(_) | Self::Quoted => 4,
@@ -77,6 +80,13 @@ pub struct Node {
     pub key_rule: KeyRule,
     pub is_key: bool,
     pub marks_person: bool,
+    /// A column below it marks a person.
+    holds_people: bool,
+    /// Its next value may show that the rule needs changing.
+    pub on_trial: bool,
+    /// It is named after a day or a month, or lies inside a birth date.
+    pub may_be_date_part: bool,
+    pub is_named_harmless: bool,
     pub evidence: Box<Evidence>,
     /// The table that this column lies in.
     pub table: Option<Column>,
@@ -84,6 +94,8 @@ pub struct Node {
     pub closed: bool,
     /// On a table: its rows are plainly about people. On its parent: so are the next ones with no header.
     pub about_people: bool,
+    /// On a table: it has a name, which is not that of a table of things.
+    may_list_people: bool,
     pub position: Option<usize>,
     /// Keys below a result's column are inside a value, which the SQL does not describe.
     in_result: bool,
@@ -115,10 +127,15 @@ impl Node {
             key_rule: KeyRule::Label,
             is_key: false,
             marks_person: matches!(rule, Rule::Whole(finding) if finding.kind.marks_person() && !finding.is_tentative()),
+            holds_people: false,
+            on_trial: matches!(rule, Rule::Whole(_)),
+            may_be_date_part: false,
+            is_named_harmless: false,
             evidence: Box::default(),
             table: None,
             closed: false,
             about_people: false,
+            may_list_people: false,
             position: None,
             in_result: false,
             taint: Taint::None,
@@ -142,6 +159,8 @@ pub struct Columns<'a> {
     /// The planned results that have not yet shown up with labels, and their widths.
     unseen: Vec<&'a PlannedResult>,
     pub expected_widths: Vec<usize>,
+    /// The tables that have shown a header, if anyone asks.
+    pub headers: Option<Vec<PlannedResult>>,
 }
 
 impl Index<Column> for Columns<'_> {
@@ -173,6 +192,7 @@ impl<'a> Columns<'a> {
             words: FxHashMap::default(),
             unseen,
             expected_widths,
+            headers: None,
         }
     }
 
@@ -229,6 +249,7 @@ impl<'a> Columns<'a> {
             Some(&child) => child,
             None => {
                 let node = self.key_node(parent, name);
+                self[parent].holds_people |= node.marks_person;
                 let full = self[parent].children.len() >= MOST_SIBLINGS
                     || self.nodes.len() - self.free.len() >= MOST_COLUMNS;
                 if full {
@@ -249,6 +270,20 @@ impl<'a> Columns<'a> {
             self[latest].follower = Some(child);
         }
         (child, true)
+    }
+
+    /// What a column's values have shown it to be.
+    pub fn profiled(&self, column: Column) -> Option<Finding> {
+        let node = &self[column];
+        match node.rule == Rule::Profile && node.parent.is_some_and(|it| self[it].holds_people) {
+            true => node.evidence.profile.verdict_among_people(),
+            false => node.evidence.profile.verdict(),
+        }
+    }
+
+    /// Whether a table's rows are people's, and the SQL or a dump names no other kind of table.
+    pub fn lists_people(&self, table: Column) -> bool {
+        self[table].about_people && self[table].may_list_people
     }
 
     pub fn more_suspect(&self, likelier: Column, other: Column) -> Column {

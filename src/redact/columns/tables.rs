@@ -24,21 +24,33 @@ impl Columns<'_> {
                 .map(|position| self.headless_column(table, position, width))
                 .collect(),
         };
+        if let (Heading::Names(_), false, Some(headers)) =
+            (heading, self[table].in_result, &mut self.headers)
+        {
+            let columns = columns.iter().map(Node::planned).collect();
+            headers.push(PlannedResult { columns });
+        }
+        // A table such as `salaries` is as much about people as `staff` is.
         let people_table = |name: &String| {
             matches!(
                 self.detector.column("name", &[name]),
                 ColumnClass::Personal(_)
-            )
+            ) || self.detector.column(name, &[]).is_sure()
         };
+        let may_be_people = |name: &String| {
+            self.detector.column("name", &[name]) != ColumnClass::Harmless || people_table(name)
+        };
+        let named = String::from_utf8_lossy(&self[parent].name).into_owned();
+        let may_list_people = !self[table].in_result
+            && (self.plan.tables().iter().any(may_be_people) || people_table(&named));
         // A dump names the table even where its columns were cut off.
-        let is_people = || {
-            self[parent].about_people
-                || people_table(&String::from_utf8_lossy(&self[parent].name).into_owned())
-        };
+        let is_people = || self[parent].about_people || people_table(&named);
         let follows_people = matches!(heading, Heading::Width(_)) && is_people();
         self[table].about_people = follows_people
             || columns.iter().any(|column| column.marks_person)
             || !self[table].in_result && self.plan.tables().iter().any(people_table);
+        self[table].holds_people = columns.iter().any(|column| column.marks_person);
+        self[table].may_list_people = may_list_people;
         columns.push(self.blind(table));
         for (position, column) in columns.into_iter().enumerate() {
             let column = self.add(Node {
@@ -86,11 +98,18 @@ impl Columns<'_> {
                 .or_else(|| self.unseen.iter().position(fits));
             seen.inspect(|&index| self.mark_seen(index));
         }
+        let prefix = shared_prefix(&names);
         let column = |(position, name): (usize, &str)| {
             let mut node = match own.map(|result| &result.columns[position]) {
                 Some(PlannedColumn::Known { class, .. }) => self.node(table, name, Some(*class)),
                 _ => self.classify(table, name, position, Some(names.len())),
             };
+            if node.rule == Rule::Profile
+                && let Some(stem) = prefix.and_then(|prefix| strip_prefix(name, prefix))
+                && let class @ ColumnClass::Personal(_) = self.detector.column(stem, &[])
+            {
+                node = self.node(table, name, Some(class));
+            }
             if name.is_empty() && node.rule == Rule::Profile {
                 node.rule = Rule::Blind;
             }
@@ -111,8 +130,17 @@ impl Columns<'_> {
         } else {
             self.plan.results()
         };
+        // An export's own header says what its `*` stood for.
+        let exports = self
+            .plan
+            .exports()
+            .iter()
+            .filter(|it| !self[table].in_result && it.columns.len() == width);
+        let is_exported = exports.clone().next().is_some() && !self.plan.has_own_star();
         let readings = results
             .iter()
+            .filter(|result| !is_exported || self::width(result) > 0)
+            .chain(exports)
             .filter_map(|result| planned_at(result, position, width))
             .map(|column| match column {
                 PlannedColumn::Known { name, class } => self.node(table, name, Some(*class)),
@@ -136,6 +164,39 @@ impl Columns<'_> {
         };
         self.below(table, b"", rule)
     }
+}
+
+impl Node {
+    fn planned(&self) -> PlannedColumn {
+        let class = match self.rule {
+            Rule::Whole(finding) | Rule::Unexplained(finding) => ColumnClass::Personal(finding),
+            Rule::IfPerson(finding) => ColumnClass::IfPerson(finding),
+            Rule::Harmless(_) => ColumnClass::Harmless,
+            super::ALLOWED => ColumnClass::Allowed,
+            _ => ColumnClass::Unknown,
+        };
+        let name = String::from_utf8_lossy(&self.name).into_owned();
+        PlannedColumn::Known { name, class }
+    }
+}
+
+/// The two or three letters that a legacy table puts before its names: `CMLNAM`, `CMFNAM`, `CMDOB`.
+fn shared_prefix(names: &[impl AsRef<str>]) -> Option<&str> {
+    let first = names.first()?.as_ref();
+    let is_shared = |prefix: &&str| {
+        let sharing = names
+            .iter()
+            .filter(|it| strip_prefix(it.as_ref(), prefix).is_some());
+        sharing.count() >= 3.max(names.len() / 3)
+    };
+    [3, 2]
+        .into_iter()
+        .filter_map(|length| first.get(..length))
+        .find(is_shared)
+}
+
+fn strip_prefix<'a>(name: &'a str, prefix: &str) -> Option<&'a str> {
+    name.strip_prefix(prefix).filter(|stem| stem.len() > 1)
 }
 
 pub fn is_called(column: &PlannedColumn, wanted: &[u8]) -> bool {

@@ -52,6 +52,8 @@ pub struct Judge<'a> {
     pub lineage: &'a Lineage,
     pub selected: BTreeSet<String>,
     pub first: Option<Finding>,
+    /// Pay is selected, which is a number that nothing else tells from a harmless one.
+    pub has_pay: bool,
 }
 
 impl Judge<'_> {
@@ -74,6 +76,7 @@ impl Judge<'_> {
             };
             if let (Some(finding), Some(name)) = (sure(own), name) {
                 self.first.get_or_insert(finding);
+                self.has_pay |= finding.kind == Kind::Salary;
                 self.selected.insert(name.to_string());
             }
             *slot = Some(slot.map_or(own, |known| stricter(known, own)));

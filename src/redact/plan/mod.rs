@@ -3,6 +3,7 @@
 //! The SQL is read before it runs, so this is also where `pii.action` and `pii.wildcard_policy`
 //! refuse a query.
 
+mod company;
 mod headers;
 mod judge;
 #[cfg(test)]
@@ -16,7 +17,8 @@ use self::headers::Headers;
 use self::judge::{Judge, first_personal, sure, token_in};
 use crate::config::{Action, Policy, WildcardPolicy};
 use crate::detect::{ColumnClass, Finding, Kind};
-use crate::shell::{Rows, Sql};
+use crate::redact::evidence::{is_number, is_small_number, is_sum};
+use crate::shell::{Company, Rows, Sql};
 use crate::sql::{Dialect, Lineage, Output};
 
 /// The verdicts on the columns that some SQL will print. The default knows of no SQL.
@@ -30,6 +32,14 @@ pub struct Plan {
     selects: Option<Finding>,
     mentions: Option<Finding>,
     unexplained: Option<Finding>,
+    /// The personal column whose values a pivot prints as its header.
+    pivots: Option<Finding>,
+    has_pay: bool,
+    /// The tables in the files that the line reads, by their headers there.
+    exports: Vec<PlannedResult>,
+    /// Some `*` is not that of an export.
+    has_own_star: bool,
+    company: Company,
     warnings: Vec<String>,
 }
 
@@ -37,6 +47,40 @@ pub struct Plan {
 #[derive(Clone, Debug)]
 pub struct PlannedResult {
     pub columns: Vec<PlannedColumn>,
+}
+
+impl PlannedResult {
+    fn has_star(&self) -> bool {
+        self.columns
+            .iter()
+            .any(|it| matches!(it, PlannedColumn::Star))
+    }
+
+    /// Whether a personal value may stand on a line with no delimiter: it is the only column, or
+    /// has a line break in it.
+    fn may_print_bare_value(&self) -> bool {
+        use Kind::*;
+        self.columns.iter().any(|column| match column {
+            PlannedColumn::Known {
+                class: ColumnClass::Personal(it) | ColumnClass::IfPerson(it),
+                ..
+            } => {
+                self.columns.len() == 1
+                    || matches!(
+                        it.kind,
+                        Address
+                            | Medical
+                            | NextOfKin
+                            | EmergencyContact
+                            | PrivateKey
+                            | Unlabelled
+                            | Custom(_)
+                    )
+            }
+            PlannedColumn::Known { .. } => false,
+            PlannedColumn::Star => true,
+        })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -97,6 +141,7 @@ impl Plan {
             lineage: &lineage,
             selected: BTreeSet::new(),
             first: None,
+            has_pay: false,
         };
         let mut plan = Self {
             sql,
@@ -122,7 +167,20 @@ impl Plan {
                 plan.unexplained.get_or_insert(token);
             }
         }
+        let is_pay = |name: &String| {
+            sure(policy.detector.column(name, &[])).is_some_and(|it| it.kind == Kind::Salary)
+        };
+        plan.has_pay = judge.has_pay || lineage.unfollowed.columns.iter().any(is_pay);
+        plan.pivots = sure(judge.output("", &lineage.pivoted));
         plan.enforce(&judge)?;
+        if lineage
+            .unfollowed
+            .columns
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case("pivot"))
+        {
+            plan.pivots = plan.pivots.or(plan.unexplained);
+        }
         Ok(plan)
     }
 
@@ -132,6 +190,7 @@ impl Plan {
         if sql.is_cut_short {
             plan = plan.with_unseen_sql(policy)?;
         }
+        plan.company = sql.company.clone();
         match (sql.rows, plan.selects) {
             // What the line does print is other programs' output, and the client's errors.
             (Rows::Unprinted, _) => {
@@ -145,6 +204,25 @@ impl Plan {
             _ => {}
         }
         Ok(plan)
+    }
+
+    /// Adds the tables of the exports that a line reads. `is_all` says that it prints no other
+    /// rows, so that a `*` stands for just these columns.
+    pub fn expect_exports(&mut self, tables: Vec<PlannedResult>, is_all: bool) {
+        self.has_own_star = !is_all;
+        let mut stars = self.results.iter_mut().filter(|result| result.has_star());
+        if let (Some(star), None, [table], true, None) = (
+            stars.next(),
+            stars.next(),
+            &tables[..],
+            is_all,
+            self.unexplained,
+        ) {
+            *star = table.clone();
+        }
+        let is_pay = |column: &PlannedColumn| matches!(column, PlannedColumn::Known { class: ColumnClass::Personal(it), .. } if it.kind == Kind::Salary);
+        self.has_pay |= tables.iter().flat_map(|it| &it.columns).any(is_pay);
+        self.exports = tables;
     }
 
     /// The plan for this SQL and more that cannot be read beforehand, which may select anything.
@@ -250,6 +328,28 @@ impl Plan {
     /// A personal column that may be printed under any header, as when the SQL did not parse.
     pub fn unexplained(&self) -> Option<Finding> {
         self.unexplained
+    }
+
+    /// The kind of a number that nothing explains, if it may be someone's pay.
+    pub fn amount(&self, value: &[u8]) -> Option<Kind> {
+        if self.has_pay {
+            (is_number(value) && !is_small_number(value)).then_some(Kind::Salary)
+        } else {
+            (!self.tables.is_empty() && is_sum(value)).then_some(Kind::Unlabelled)
+        }
+    }
+
+    #[inline]
+    pub fn pivots(&self) -> Option<Finding> {
+        self.pivots
+    }
+
+    pub fn exports(&self) -> &[PlannedResult] {
+        &self.exports
+    }
+
+    pub fn has_own_star(&self) -> bool {
+        self.has_own_star
     }
 
     /// Whether `text` stands in the SQL itself.

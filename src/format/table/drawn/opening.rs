@@ -273,6 +273,41 @@ impl Drawn {
         })
     }
 
+    /// The expected result, if the lines from `line` on are aligned with single spaces between its
+    /// columns, as psql's `-t` prints them with no border.
+    pub fn from_aligned_rows(
+        input: Input,
+        line: Line,
+        root: Column,
+        sink: &mut impl Sink,
+    ) -> Step<Option<Self>> {
+        let (mut lines, mut next) = (vec![line.text], line.next);
+        // psql ends such a result with a blank line.
+        loop {
+            match input.peek(next)? {
+                Some(row) if row.text.is_empty() => break,
+                Some(row) if lines.len() < TALLEST_ROW => {
+                    lines.push(row.text);
+                    next = row.next;
+                }
+                Some(_) => break,
+                None if lines.len() > 1 => break,
+                None => return Ok(None),
+            }
+        }
+        let expected = sink.expected_widths();
+        // In a row or two, a space inside a value would pass for the end of an empty column.
+        let readings = [true, lines.len() < 3].map(|padded| spaces::spans(&lines, padded));
+        let fits =
+            |spans: &&Vec<_>| spans.len() > 1 && lines.len() > 1 && expected.contains(&spans.len());
+        let is_open = expected.contains(&0) && lines.len() > 1;
+        let padded = Some(&readings[0]).filter(|it| is_open && it.len() > 2);
+        Ok(readings.iter().find(fits).or(padded).map(|spans| {
+            let table = Table::open(root, Heading::Width(spans.len()), sink);
+            Self::new(Layout::Spaces(spans.clone()), Rows::Positional(table), None)
+        }))
+    }
+
     /// The table that `line` is a row of, if spaces set it in columns.
     pub fn from_spaced_row(line: Line, root: Column, sink: &mut impl Sink) -> Option<Self> {
         let is_expected = !sink.expected_widths().is_empty();
