@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::panic::catch_unwind;
 use std::process::ExitCode;
 
+use super::report::printable_json;
 use super::{Failure, Outcome, print};
 use crate::harness::{self, Agent};
 use crate::process::Descriptor;
@@ -32,8 +33,8 @@ fn reply(agent: Agent) -> Result<(), Failure> {
         .read_to_end(&mut payload)
         .map_err(|error| Failure::new("cannot read the agent's event").because(error))?;
     match harness::answer(agent, &payload) {
-        // DEL is the one control character that JSON leaves bare, and `print` would drop it.
-        Some(reply) => print(&format!("{reply}\n").replace('\u{7f}', r"\u007f")),
+        // `print` would drop a bare control character from the line that is to run.
+        Some(reply) => print(&printable_json(&format!("{reply}\n"))),
         None => Ok(()),
     }
 }

@@ -47,7 +47,9 @@ struct Arguments {
     command: Command,
 }
 
+// Deferred, so that a start builds the flags of its own command only.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Filter a command's output, or stdin
     Run(run::Arguments),

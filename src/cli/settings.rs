@@ -90,8 +90,8 @@ fn set(keys: &[&str], value: &Value) -> Result<(), Failure> {
     let (path, mut changes) = (config::path()?, Changes::default());
     refuse_if_protected()?;
     let existing = changes.read(&path)?;
-    let edited =
-        with_setting(existing.as_deref().unwrap_or(STARTER), keys, value).ok_or_else(|| {
+    let edited = with_setting(existing.as_deref().unwrap_or(STARTER), keys, Some(value))
+        .ok_or_else(|| {
             Failure::of(&SetupError::unusable(
                 &path,
                 "gate cannot edit this layout of YAML",

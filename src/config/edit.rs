@@ -1,4 +1,4 @@
-//! Changes one setting in the text of `config.yaml`, and leaves every other line as it is.
+//! Changes one setting in the text of a YAML file, and leaves every other line as it is.
 //!
 //! An edit is checked by parsing its result, so a layout that is not understood is never damaged.
 
@@ -12,119 +12,131 @@ use super::parse_yaml;
 /// What `gate config --init-only` writes.
 pub const STARTER: &str = include_str!("starter.yaml");
 
-/// The text with `value` under `keys`, or `None` if that cannot be done safely.
-pub fn with_setting(text: &str, keys: &[&str], value: &Value) -> Option<String> {
-    let mut expected = parse(text)?;
-    *keys
-        .iter()
-        .fold(&mut expected, |parent, key| &mut parent[key]) = value.clone();
+/// The order in which a server's entry reads best.
+const KEY_ORDER: [&str; 6] = ["command", "args", "url", "headers", "env", "cwd"];
+
+/// The text with `value` under `keys`, or without that key. `None` if that cannot be done safely.
+pub fn with_setting(text: &str, keys: &[&str], value: Option<&Value>) -> Option<String> {
+    let (old, (last, outer)) = (parse(text)?, keys.split_last()?);
+    let mut new = old.clone();
+    let parent = outer.iter().fold(&mut new, |parent, key| &mut parent[key]);
+    match value {
+        Some(value) => parent[last] = value.clone(),
+        None => drop(parent.as_object_mut()?.remove(*last)),
+    }
     let body = text.trim_start_matches('\u{feff}');
     let mut lines: Vec<_> = body.lines().map(str::to_owned).collect();
-    set(&mut lines, 0..body.lines().count(), keys, &expected)?;
+    if lines
+        .iter()
+        .find(|line| is_code(line))
+        .is_some_and(|line| line.trim_start().starts_with('{'))
+    {
+        return None;
+    }
+    edit_mapping(&mut lines, 0, &old, &new)?;
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let mark = &text[..text.len() - body.len()];
     let edited = format!("{mark}{}{newline}", lines.join(newline));
-    // A list whose last item has gone reads as null, which is as good as empty.
-    let mut result = parse(&edited)?;
-    let setting = keys
-        .iter()
-        .fold(&mut result, |parent, key| &mut parent[key]);
-    if setting.is_null() && value.is_array() {
-        *setting = Value::Array(Vec::new());
-    }
-    (result == expected).then_some(edited)
+    reads_as(&parse(&edited)?, &new).then_some(edited)
 }
 
 fn parse(text: &str) -> Option<Value> {
     parse_yaml(text.as_bytes(), Path::new("")).ok()
 }
 
-/// Makes the mapping in `block` hold what `wanted` holds under `keys`.
-fn set(lines: &mut Vec<String>, block: Range<usize>, keys: &[&str], wanted: &Value) -> Option<()> {
-    let (key, deeper) = keys.split_first()?;
-    let wanted = &wanted[key];
-    let code: Vec<_> = block.clone().filter(|&at| is_code(&lines[at])).collect();
-    let nested = block
-        .start
-        .checked_sub(1)
-        .map(|parent| indent(&lines[parent]) + 2);
-    let depth = code
-        .first()
-        .map(|&at| indent(&lines[at]))
-        .or(nested)
-        .unwrap_or(0);
-    let is_sibling = |line: &str| indent(line) == depth && !line.trim_start().starts_with('-');
-    let is_key = |&at: &usize| {
-        let name = lines[at].split(':').next().unwrap_or_default();
-        is_sibling(&lines[at]) && name.trim().trim_matches(['"', '\'']) == *key
-    };
-    let found = code.iter().copied().find(is_key);
-    let rest = code.iter().copied().filter(|&at| Some(at) > found);
-    let last = rest
-        .take_while(|&at| found.is_some() && !is_sibling(&lines[at]))
-        .last();
-    let at = found.unwrap_or_else(|| {
-        lines.insert(block.end, format!("{:depth$}{key}:", ""));
-        block.end
-    });
-    let children = at + 1..last.unwrap_or(at) + 1;
-
-    let line = lines[at].clone();
-    let (head, tail) = line.split_at(line.find(':')? + 1);
-    let is_comment = |&start: &usize| parse(&line[..head.len() + start]) == parse(&line);
-    let comment = tail
-        .match_indices(" #")
-        .map(|(start, _)| start)
-        .find(is_comment);
-    let inline = tail[..comment.unwrap_or(tail.len())].trim_end();
-    match wanted {
-        _ if inline.is_empty() && !deeper.is_empty() => set(lines, children, deeper, wanted),
-        Value::Array(items) if inline.is_empty() => set_items(lines, children, depth, items),
-        // JSON is YAML's flow style.
-        _ => {
-            lines[at] = format!("{head} {wanted}{}", &tail[inline.len()..]);
-            Some(())
+/// A mapping whose last key has gone reads as null, which is as good as empty.
+fn reads_as(parsed: &Value, wanted: &Value) -> bool {
+    match (parsed, wanted) {
+        (Value::Null, Value::Object(wanted)) => wanted.is_empty(),
+        (Value::Object(parsed), Value::Object(wanted)) => {
+            let is_there = |(key, value)| parsed.get(key).is_some_and(|it| reads_as(it, value));
+            parsed.len() == wanted.len() && wanted.iter().all(is_there)
         }
+        _ => parsed == wanted,
     }
 }
 
-/// Drops the `- item` lines that are not among `items`, and appends those that are missing.
-fn set_items(
-    lines: &mut Vec<String>,
-    block: Range<usize>,
-    depth: usize,
-    items: &[Value],
-) -> Option<()> {
-    let old = &lines[block.clone()];
-    let depth = old
-        .iter()
-        .find(|line| is_code(line))
-        .map_or(depth + 2, |line| indent(line));
-    let (mut new, mut missing) = (Vec::new(), items.to_vec());
-    for line in old {
-        let item = is_code(line).then(|| parse(line).map(|list| list[0].clone()));
-        match item {
-            Some(item) if !items.contains(item.as_ref()?) => continue,
-            item => {
-                missing.retain(|wanted| Some(Some(wanted)) != item.as_ref().map(Option::as_ref))
-            }
-        }
-        new.push(line.clone());
+/// Touches only the keys that differ. `depth` is for a mapping that has no lines yet.
+fn edit_mapping(lines: &mut Vec<String>, depth: usize, old: &Value, new: &Value) -> Option<()> {
+    let depth = first_indent(lines).unwrap_or(depth);
+    let old_keys = old.as_object().into_iter().flat_map(|old| old.keys());
+    for key in old_keys.filter(|key| new.get(key).is_none()) {
+        lines.drain(find(lines, depth, key)?);
     }
-    new.extend(missing.iter().map(|item| {
-        let bare = item.as_str().filter(|text| {
-            text.chars()
-                .all(|it| it.is_alphanumeric() || "_.".contains(it))
-                && parse(text).as_ref() == Some(item)
-        });
-        format!(
-            "{:depth$}- {}",
-            "",
-            bare.map_or(item.to_string(), str::to_owned)
-        )
-    }));
-    lines.splice(block, new);
+    let members = new.as_object()?.iter();
+    for (key, value) in members.filter(|(key, value)| old.get(key) != Some(value)) {
+        match find(lines, depth, key) {
+            Some(place) => {
+                let edited = edit_member(&lines[place.clone()], &old[key], value)?;
+                lines.splice(place, edited);
+            }
+            None => lines.extend(render(key, value, depth)),
+        }
+    }
     Some(())
+}
+
+/// The lines of one key, with its new value.
+fn edit_member(lines: &[String], old: &Value, new: &Value) -> Option<Vec<String>> {
+    let (line, mut inner) = (&lines[0], lines[1..].to_vec());
+    // A `:` or `#` may also stand inside quotes, so the parser is asked.
+    let mut colons = line.match_indices(':').map(|(at, _)| at + 1);
+    let key_end = colons.find(|&end| parse(&line[..end]).is_some_and(|it| it.is_object()))?;
+    let mut hashes = line.match_indices(" #").map(|(at, _)| at);
+    let comment = hashes.find(|&at| at >= key_end && parse(&line[..at]) == parse(line));
+    let value_end = line[..comment.unwrap_or(line.len())].trim_end().len();
+    let (head, comment) = (&line[..key_end], &line[value_end..]);
+
+    let (is_block, depth) = (value_end == key_end, indent(line) + 2);
+    let mut inline = String::new();
+    match new {
+        Value::Object(_) if is_block => edit_mapping(&mut inner, depth, old, new)?,
+        Value::Array(items) if is_block && !items.is_empty() => edit_list(&mut inner, depth, items),
+        _ if !is_block && inner.iter().any(|line| line.contains(" #")) => return None,
+        Value::Object(members) if !members.is_empty() => inner = render_members(new, depth),
+        _ => {
+            inline = format!(" {}", flow(new));
+            inner.retain(|line| !is_code(line));
+        }
+    }
+    inner.insert(0, format!("{head}{inline}{comment}"));
+    Some(inner)
+}
+
+/// Keeps the `- item` lines that still stand in this order, and appends the other items.
+fn edit_list(lines: &mut Vec<String>, depth: usize, items: &[Value]) {
+    let depth = first_indent(lines).unwrap_or(depth);
+    let (mut items, mut kept) = (items.iter().peekable(), Vec::new());
+    for line in lines.drain(..) {
+        let is_next = |item: &&Value| parse(&line).is_some_and(|list| list[0] == **item);
+        if !is_code(&line) || items.next_if(is_next).is_some() {
+            kept.push(line);
+        }
+    }
+    kept.extend(items.map(|item| format!("{:depth$}- {}", "", flow(item))));
+    *lines = kept;
+}
+
+/// The lines of `key` and its value, in a mapping at `depth`.
+fn find(lines: &[String], depth: usize, key: &str) -> Option<Range<usize>> {
+    let spellings = [
+        key.to_owned(),
+        format!("'{key}'"),
+        Value::from(key).to_string(),
+        flow(&key.into()),
+    ];
+    let opens = |line: &String| {
+        let mut rests = spellings
+            .iter()
+            .filter_map(|key| line.trim_start().strip_prefix(key));
+        indent(line) == depth && rests.any(|rest| rest.trim_start().starts_with(':'))
+    };
+    let start = lines.iter().position(opens)?;
+    let code = (start + 1..lines.len()).filter(|&at| is_code(&lines[at]));
+    // A list may stand at the depth of its key.
+    let is_inside =
+        |&at: &usize| indent(&lines[at]) > depth || lines[at].trim_start().starts_with("- ");
+    Some(start..code.take_while(is_inside).last().unwrap_or(start) + 1)
 }
 
 fn is_code(line: &str) -> bool {
@@ -134,6 +146,60 @@ fn is_code(line: &str) -> bool {
 
 fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
+}
+
+fn first_indent(lines: &[String]) -> Option<usize> {
+    lines
+        .iter()
+        .find(|line| is_code(line))
+        .map(|line| indent(line))
+}
+
+fn render(key: &str, value: &Value, depth: usize) -> Vec<String> {
+    let mut lines = render_members(value, depth + 2);
+    let inline = if lines.is_empty() {
+        format!(" {}", flow(value))
+    } else {
+        String::new()
+    };
+    lines.insert(0, format!("{:depth$}{}:{inline}", "", flow(&key.into())));
+    lines
+}
+
+fn render_members(value: &Value, depth: usize) -> Vec<String> {
+    let mut members = Vec::from_iter(value.as_object().into_iter().flatten());
+    let rank = |key: &str| KEY_ORDER.iter().position(|own| *own == key);
+    members.sort_by_key(|(key, _)| rank(key).unwrap_or(usize::MAX));
+    let lines = members
+        .into_iter()
+        .flat_map(|(key, value)| render(key, value, depth));
+    lines.collect()
+}
+
+/// A value on one line. Text is quoted unless no reader could take it for anything else.
+fn flow(value: &Value) -> String {
+    const SPECIAL: [&str; 11] = [
+        "true", "false", "null", "yes", "no", "on", "off", "y", "n", "nan", "inf",
+    ];
+    let is_plain = |text: &str| {
+        text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
+            && text
+                .chars()
+                .all(|next| next.is_ascii_alphanumeric() || "_-./".contains(next))
+            && !SPECIAL.contains(&&*text.to_lowercase())
+    };
+    // YAML, unlike JSON, allows none of these in a string unescaped.
+    let escaped = |character: char| match character {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", u32::from(character))
+        }
+        _ => character.into(),
+    };
+    match value {
+        Value::String(text) if is_plain(text) => text.clone(),
+        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(flow)).join(", ")),
+        _ => value.to_string().chars().map(escaped).collect(),
+    }
 }
 
 #[cfg(test)]
@@ -146,10 +212,10 @@ mod tests {
     fn a_list_is_edited_in_its_own_style() {
         let keys = ["pii", "column_allowlist"];
         for (before, after) in [
-            ("", "pii:\n  column_allowlist:\n    - a\n    - \"b: #c\"\n"),
+            ("", "pii:\n  column_allowlist: [a, \"b: #c\"]\n"),
             (
                 "pii:\n    # why\n    action: warn\n\n# next\nmcp:",
-                "pii:\n    # why\n    action: warn\n    column_allowlist:\n      - a\n      - \"b: #c\"\n\n# next\nmcp:\n",
+                "pii:\n    # why\n    action: warn\n    column_allowlist: [a, \"b: #c\"]\n\n# next\nmcp:\n",
             ),
             (
                 "\u{feff}pii:\r\n  column_allowlist:\r\n  - 'a' # kept\r\n  # note\r\n  - z\r\n  action: warn\r\n",
@@ -157,27 +223,31 @@ mod tests {
             ),
             (
                 "pii:\n  column_allowlist: ['x #y']  # mine\n",
-                "pii:\n  column_allowlist: [\"a\",\"b: #c\"]  # mine\n",
+                "pii:\n  column_allowlist: [a, \"b: #c\"]  # mine\n",
             ),
             (
                 "pii: {} # mine\n",
-                "pii: {\"column_allowlist\":[\"a\",\"b: #c\"]} # mine\n",
+                "pii: # mine\n  column_allowlist: [a, \"b: #c\"]\n",
             ),
         ] {
             assert_eq!(
-                with_setting(before, &keys, &json!(["a", "b: #c"])).as_deref(),
+                with_setting(before, &keys, Some(&json!(["a", "b: #c"]))).as_deref(),
                 Some(after)
             );
         }
-        let emptied = with_setting("pii:\n  column_allowlist:\n    - a\n", &keys, &json!([]));
-        assert_eq!(emptied.as_deref(), Some("pii:\n  column_allowlist:\n"));
+        let emptied = with_setting(
+            "pii:\n  column_allowlist:\n    - a\n",
+            &keys,
+            Some(&json!([])),
+        );
+        assert_eq!(emptied.as_deref(), Some("pii:\n  column_allowlist: []\n"));
         let over_lines = "pii:\n  column_allowlist: [\n    z, # why\n  ]\n";
-        assert_eq!(with_setting(over_lines, &keys, &json!(["a"])), None);
+        assert_eq!(with_setting(over_lines, &keys, Some(&json!(["a"]))), None);
     }
 
     #[test]
     fn only_the_top_level_switch_is_set() {
-        let set = |text| with_setting(text, &["enabled"], &json!(false)).unwrap();
+        let set = |text| with_setting(text, &["enabled"], Some(&json!(false))).unwrap();
         assert_eq!(
             set("stats:\n  enabled: true\n"),
             "stats:\n  enabled: true\nenabled: false\n"

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::copilot::Copilot;
 use super::event::{Answer, Event};
 use super::hook_file::{HookFile, group, hook_command};
-use super::wrapper::{Slot, Wrapping, is_link};
+use super::slot::{Slot, Wrapping, is_link};
 use super::{Agent, Changes, Harness, Problem, Scope, SetupError, Site, rewrite};
 use crate::shell::Line;
 

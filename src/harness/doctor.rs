@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::claude::CLAUDE_CODE;
 use super::codebuddy::CODEBUDDY;
 use super::rewrite::{quote, quote_path};
-use super::wrapper::Wrapping;
+use super::slot::Wrapping;
 use super::{Agent, Changes, Scope, SetupError, Site};
 use crate::config::Config;
 use crate::shell;

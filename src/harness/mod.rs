@@ -26,6 +26,7 @@ mod rewrite;
 pub mod servers;
 mod setup;
 mod site;
+mod slot;
 mod toml;
 mod wrapper;
 mod writes;
@@ -75,7 +76,7 @@ trait Harness {
     }
 
     /// The `gate-shell` that the agent's settings send every command through.
-    fn wrapping(&self, _: &Site) -> Option<wrapper::Wrapping> {
+    fn wrapping(&self, _: &Site) -> Option<slot::Wrapping> {
         None
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::event::{Answer, Event};
-use super::wrapper::{Slot, Wrapping, is_link};
+use super::slot::{Slot, Wrapping, is_link};
 use super::{Agent, Changes, Harness, HookFile, Problem, Scope, SetupError, Site, rewrite};
 use crate::shell::Line;
 

@@ -115,6 +115,24 @@ fn a_prefix_that_the_user_had_keeps_running_every_command() {
 }
 
 #[test]
+fn a_projects_own_prefix_comes_back_after_the_project_has_moved() {
+    let scratch = Scratch::new();
+    let settings = json!({"env": {"CLAUDE_CODE_SHELL_PREFIX": "audit"}});
+    scratch.write(
+        "project/old/.claude/settings.local.json",
+        settings.to_string(),
+    );
+    let init = "gate init --scope project";
+    let script =
+        format!("(cd old && {init}) && mv old new && cd new && {init} && gate uninstall -y");
+    scratch.bash(&script).run().success();
+    assert_eq!(
+        scratch.json("project/new/.claude/settings.local.json"),
+        settings
+    );
+}
+
+#[test]
 fn entries_of_the_tool_that_gate_replaces_are_upgraded() {
     let scratch = Scratch::new();
     let old = json!({"matcher": "Bash", "hooks": [{"type": "command", "command": "gate hook"}]});

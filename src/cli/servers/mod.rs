@@ -33,16 +33,23 @@ enum Action {
     /// Add a server: `NAME -- CMD…` or `NAME --url URL`
     Add(Box<edit::AddArguments>),
     /// Remove a server
-    Remove { name: String },
+    Remove {
+        /// Its name in the servers file
+        name: String,
+    },
     /// Sign in to a remote server with OAuth
     Login {
+        /// Its name in the servers file
         name: String,
         /// Only print the address to visit
         #[arg(long)]
         no_browser: bool,
     },
     /// Forget a remote server's tokens
-    Logout { name: String },
+    Logout {
+        /// Its name in the servers file
+        name: String,
+    },
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
