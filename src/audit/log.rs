@@ -1,7 +1,7 @@
 //! The log file: appended to by many processes at once, and kept small without losing its totals.
 //!
-//! A line is one `write` to a file that is open for appending, so lines never mix. Writers share a
-//! lock that only compaction takes for itself. That puts a new file in the old one's place, so a
+//! Whole lines go in one `write` to a file that is open for appending, so they never mix. Writers share
+//! a lock that only compaction takes for itself. That puts a new file in the old one's place, so a
 //! writer that had to wait looks again at which file it has.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
@@ -10,6 +10,8 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, thread};
+
+use serde::Serialize;
 
 use super::{Event, FORMAT_VERSION, tally};
 use crate::config::state_directory;
@@ -27,15 +29,23 @@ pub fn log_path() -> Option<PathBuf> {
         .or_else(|| Some(state_directory()?.join("stats.jsonl")))
 }
 
-pub fn append(event: &Event) {
-    if let Some(path) = log_path() {
-        let _ = append_to(&path, event, LARGEST_LOG);
+pub fn append(events: &[Event]) {
+    if let Some(path) = log_path().filter(|_| !events.is_empty()) {
+        let _ = append_to(&path, events, LARGEST_LOG);
     }
 }
 
-fn append_to(path: &Path, event: &Event, largest: u64) -> io::Result<()> {
-    let mut line = serde_json::to_vec(event)?;
-    line.push(b'\n');
+fn to_lines(events: impl IntoIterator<Item = impl Serialize>) -> io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    for event in events {
+        serde_json::to_writer(&mut text, &event)?;
+        text.push(b'\n');
+    }
+    Ok(text)
+}
+
+fn append_to(path: &Path, events: &[Event], largest: u64) -> io::Result<()> {
+    let lines = to_lines(events)?;
     let mut options = OpenOptions::new();
     // A pipe that nobody reads would otherwise block.
     options
@@ -57,7 +67,7 @@ fn append_to(path: &Path, event: &Event, largest: u64) -> io::Result<()> {
         if metadata.nlink() == 0 {
             continue;
         }
-        file.write_all(&line)?;
+        file.write_all(&lines)?;
         // Whoever finds the lock free does the work; the others go on.
         if metadata.is_file() && metadata.len() > largest && file.try_lock().is_ok() {
             compact(&file, path, largest / 8)?;
@@ -88,11 +98,7 @@ fn compact(mut file: &File, path: &Path, kept: u64) -> io::Result<()> {
     }
     let path = path.canonicalize()?;
     let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    let mut text = Vec::new();
-    for event in sums.into_events() {
-        serde_json::to_writer(&mut text, &event)?;
-        text.push(b'\n');
-    }
+    let mut text = to_lines(sums.into_events())?;
     text.extend(unknown);
     reader.read_to_end(&mut text)?;
     new.write_all(&text)?;
@@ -218,8 +224,8 @@ mod tests {
             for share in events.chunks(300) {
                 scope.spawn(|| {
                     share
-                        .iter()
-                        .for_each(|one| append_to(&path, one, 40_000).unwrap())
+                        .chunks(2)
+                        .for_each(|pair| append_to(&path, pair, 40_000).unwrap())
                 });
             }
         });
@@ -241,7 +247,7 @@ mod tests {
         let path = folder.path().join("stats.jsonl");
         let (mut follower, mut seen) = (Follower::new(path.clone()), Vec::new());
         for number in 0..200 {
-            append_to(&path, &event(number), 6_000).unwrap();
+            append_to(&path, &[event(number)], 6_000).unwrap();
             if number % 3 == 1 {
                 follower.poll(&mut |one| seen.push(one.ts % DAY)).unwrap();
             }

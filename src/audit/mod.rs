@@ -5,6 +5,7 @@
 
 mod calendar;
 mod log;
+mod recorder;
 mod tally;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use calendar::{DAY, date, parse_since, time};
 pub use log::{Follower, log_path, read};
+pub use recorder::Recorder;
 pub use tally::{Report, Totals};
 
 use crate::config::Policy;
@@ -85,32 +87,12 @@ pub fn now() -> u64 {
 
 /// Logs a response that went through the pipeline.
 pub fn responded(policy: &Policy, route: Route, tool: &str, summary: &Summary, overhead: Duration) {
-    if !policy.keeps_stats {
-        return;
-    }
-    let doubtful = summary
-        .doubtful_columns()
-        .filter(|name| is_fit_to_log(name, policy));
-    let doubtful = doubtful.take(MOST_DOUBTFUL_COLUMNS);
-    let outcome = if summary.redacted > 0 {
-        Outcome::Redacted
-    } else {
-        Outcome::Passthrough
-    };
-    log::append(&Event {
-        fields_redacted: summary.redacted,
-        overhead_us: Some(overhead.as_micros() as u64),
-        types: summary.types.clone(),
-        low_confidence: doubtful.map(|name| (name.to_owned(), 1)).collect(),
-        ..Event::new(route, tool, outcome)
-    });
+    log::append(Event::response(policy, route, tool, summary, overhead).as_slice());
 }
 
 /// Logs a call that was not allowed to run.
 pub fn refused(policy: &Policy, route: Route, tool: &str) {
-    if policy.keeps_stats {
-        log::append(&Event::new(route, tool, Outcome::Rejected));
-    }
+    log::append(Event::refusal(policy, route, tool).as_slice());
 }
 
 /// A pivot or a map has values for column names. Only what reads as an identifier is kept, and
@@ -130,6 +112,38 @@ fn is_fit_to_log(name: &str, policy: &Policy) -> bool {
 }
 
 impl Event {
+    /// The event for a response that went through the pipeline, if the policy keeps a log.
+    pub fn response(
+        policy: &Policy,
+        route: Route,
+        tool: &str,
+        summary: &Summary,
+        overhead: Duration,
+    ) -> Option<Self> {
+        let doubtful = summary
+            .doubtful_columns()
+            .filter(|name| is_fit_to_log(name, policy));
+        let doubtful = doubtful.take(MOST_DOUBTFUL_COLUMNS);
+        let outcome = if summary.redacted > 0 {
+            Outcome::Redacted
+        } else {
+            Outcome::Passthrough
+        };
+        policy.keeps_stats.then(|| Self {
+            fields_redacted: summary.redacted,
+            overhead_us: Some(overhead.as_micros() as u64),
+            types: summary.types.clone(),
+            low_confidence: doubtful.map(|name| (name.to_owned(), 1)).collect(),
+            ..Self::new(route, tool, outcome)
+        })
+    }
+
+    /// The same for a call that was not allowed to run.
+    pub fn refusal(policy: &Policy, route: Route, tool: &str) -> Option<Self> {
+        let event = || Self::new(route, tool, Outcome::Rejected);
+        policy.keeps_stats.then(event)
+    }
+
     fn new(path: Route, tool: &str, outcome: Outcome) -> Self {
         Self {
             v: FORMAT_VERSION,

@@ -214,7 +214,7 @@ pub async fn pass_log_level(server: &Connection, call: &Call) {
     server.has_log_level.store(true, Relaxed);
     if server.capabilities().has("logging") {
         let call = Call::new("logging/setLevel", json::object(&[("level", &level)]));
-        let _ = tokio::time::timeout(Duration::from_secs(1), server.request(&call)).await;
+        let _ = tokio::time::timeout(Duration::from_secs(1), Box::pin(server.request(&call))).await;
     }
 }
 
@@ -263,7 +263,7 @@ pub async fn next_round(
         let input = Object::or_empty(input);
         let method = input.string("method").unwrap_or_default();
         let question = Call::new(&method, input.get("params").unwrap_or_default());
-        let asked = request.line.ask(job.screen.call(&question)?).await?;
+        let asked = Box::pin(request.line.ask(job.screen.call(&question)?)).await?;
         let response = asked
             .answer()
             .await?

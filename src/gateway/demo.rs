@@ -52,7 +52,7 @@ pub const SAMPLES: [Sample; 2] = [
 /// Runs a sample server until its input ends.
 pub fn serve(sample: &Sample, input: impl BufRead, mut output: impl Write) -> io::Result<()> {
     for line in input.split(b'\n') {
-        let Ok(Message::Request(id, call)) = Message::parse(&line?) else {
+        let Ok(Message::Request(id, call)) = Message::parse(line?.into()) else {
             continue;
         };
         let result = match call.method.as_str() {
@@ -70,7 +70,7 @@ pub fn serve(sample: &Sample, input: impl BufRead, mut output: impl Write) -> io
         };
         let answer = result.map(|result| super::json::encode(&result));
         let answer = answer.ok_or_else(|| Fault::unknown_method().to_json());
-        output.write_all(&Message::Response(Some(id), answer).to_bytes())?;
+        output.write_all(&Message::Response(Some(id), answer).into_bytes())?;
         output.write_all(b"\n")?;
         output.flush()?;
     }

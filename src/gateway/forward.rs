@@ -1,4 +1,7 @@
 //! Sends a request to its server and brings the answer back: the one path of every routed method.
+//!
+//! A future is as large as its largest branch, and is copied several times on its way into a task.
+//! So here and on the way here, the branches that few calls take are boxed.
 
 use std::sync::Arc;
 
@@ -10,6 +13,7 @@ use super::json::Object;
 use super::screen::{ClearedAnswer, Screen};
 use super::session::{Request, Session};
 use super::upstream::{Connection, Exchange, Question, Step, Upstream};
+use super::wire::aside::{LONG_TO_READ, aside};
 use super::wire::message::{Answer, Call};
 use super::{Fault, NOTICES};
 
@@ -68,7 +72,10 @@ pub async fn forward(
         drop(exchange);
         let Some(next) = bridge::next_round(request, &job, &connection, &answer).await? else {
             let method = job.call.method.clone();
-            let answer = bridge::for_agent(answer, connection.era, era, &method);
+            let (Ok(bytes) | Err(bytes)) = &answer;
+            let (is_long, server) = (bytes.len() >= LONG_TO_READ, connection.era);
+            let translate = move || (bridge::for_agent(answer, server, era, &method), method);
+            let (answer, method) = aside(is_long && server != era, translate).await;
             let finish = move |original: &Object, cleared| {
                 bridge::completed(original, cleared, &method, era)
             };
@@ -82,6 +89,9 @@ pub async fn forward(
 }
 
 async fn connect(upstream: &Upstream) -> Result<Arc<Connection>, Fault> {
+    if let Some(connection) = upstream.open_connection() {
+        return Ok(connection);
+    }
     let Some(timeout) = upstream.definition().timeout else {
         return upstream.connection().await;
     };
@@ -130,20 +140,30 @@ async fn follow(
                     expiry = deadline();
                 }
                 let wanted = bridge::notification_for_agent(notification, &request.call, era);
-                match wanted.map(|notification| job.screen.call(&notification)) {
-                    Some(Ok(cleared)) => request.line.notify(cleared).await,
-                    Some(Err(fault)) => tracing::warn!(target: NOTICES, "{}", fault.message),
-                    None => {}
+                if let Some(notification) = wanted {
+                    Box::pin(pass_on(notification, request, job)).await;
                 }
             }
             Step::Question(question) if era == Era::Session => {
                 let cleared = job.screen.call(&question.call);
-                open_questions.push(tokio::spawn(request.line.relay(question, cleared).await));
+                let answering = Box::pin(request.line.relay(question, cleared)).await;
+                open_questions.push(tokio::spawn(answering));
             }
             Step::Question(question) => match bridge::refusal(&question.call, &request.call) {
                 Some(fault) => drop(question.reply.send(Err(fault.to_json()))),
                 None => return Ok(Outcome::Asked(question)),
             },
         }
+    }
+}
+
+async fn pass_on(notification: Call, request: &Request, job: &Job) {
+    let size = notification.params.len();
+    let screening = job
+        .screen
+        .sized(size, move |screen| screen.call(&notification));
+    match screening.await {
+        Ok(cleared) => request.line.notify(cleared).await,
+        Err(fault) => tracing::warn!(target: NOTICES, "{}", fault.message),
     }
 }

@@ -47,6 +47,7 @@ pub use settings::{Setup, Source};
 pub use status::{Status, survey};
 pub use upstream::PRIVATE_VARIABLES;
 
+use crate::audit::{Event, Recorder};
 use crate::config::{ConfigError, Policy, Servers};
 use session::Session;
 use settings::Watch;
@@ -68,6 +69,8 @@ pub struct Gateway {
     prefixes: bool,
     watch: Option<Mutex<Watch>>,
     store: Option<Store>,
+    /// The demo's gateway, and one that only checks servers, leave no events.
+    recorder: Option<Recorder>,
     limit: Limit,
     backlog: Backlog,
     sessions: Mutex<Vec<Weak<Session>>>,
@@ -85,6 +88,7 @@ impl Gateway {
             prefixes,
             watch: Some(Mutex::new(watch)),
             store: Store::of_user(),
+            recorder: Some(Recorder::start()),
             ..Self::fixed(policy, servers)
         }))
     }
@@ -99,6 +103,7 @@ impl Gateway {
             prefixes: true,
             watch: None,
             store: None,
+            recorder: None,
             limit,
             backlog: Backlog::default(),
             sessions: Mutex::default(),
@@ -107,9 +112,10 @@ impl Gateway {
         }
     }
 
-    /// The demo's gateway, and one that only checks servers, leave no events.
-    fn keeps_log(&self) -> bool {
-        self.watch.is_some()
+    fn record(&self, event: Option<Event>) {
+        if let (Some(recorder), Some(event)) = (&self.recorder, event) {
+            recorder.record(event);
+        }
     }
 
     /// Serves one agent on this process's stdin and stdout, until it leaves or a signal comes.
@@ -144,6 +150,7 @@ impl Gateway {
         self.stop.cancel();
         self.supervisors.close();
         self.supervisors.wait().await;
+        self.recorder.iter().for_each(Recorder::flush);
         Ok(outcome)
     }
 

@@ -16,7 +16,7 @@ use super::upstream::{List, Upstream};
 use super::uris::{self, Target};
 use super::wire::message::{Call, error_code};
 use super::{Fault, lists, lock, tokens};
-use crate::audit;
+use crate::audit::{Event, Route};
 use crate::redact::Plan;
 use crate::shell::sql_in_arguments;
 
@@ -78,7 +78,7 @@ pub async fn route(session: &Session, request: &Request) -> Result<ClearedAnswer
             job.call = call;
         }
     }
-    first_to_know(session, request, jobs).await
+    Box::pin(first_to_know(session, request, jobs)).await
 }
 
 /// Asks in turn until a server knows the method or the resource. Nothing else is asked twice.
@@ -130,9 +130,8 @@ async fn call_tool(
     if upstream.is_redacted(&policy) {
         // As a tool's error, so that the model reads it and can try another way.
         let refuse = |text: &str| {
-            if session.gateway.keeps_log() {
-                audit::refused(&policy, audit::Route::Mcp, &upstream.name);
-            }
+            let event = Event::refusal(&policy, Route::Mcp, &upstream.name);
+            session.gateway.record(event);
             let result = json!({"content": [{"type": "text", "text": text}], "isError": true});
             Ok(Ok(own_reply(session, "tools/call", &result)))
         };

@@ -16,14 +16,13 @@ use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 use super::json::{self, Object};
 use super::shapes::{self, Field, Shape};
 use super::upstream::Upstream;
+use super::wire::aside::{LONG_TO_REDACT, aside};
 use super::wire::message::{Answer, Call};
 use super::{Fault, lock, routes};
-use crate::audit::{self, Route};
+use crate::audit::{Event, Route};
 use crate::config::Policy;
 use crate::redact::{self, Part, Plan, Redacted, Redactor, Role, Summary};
 
-/// Larger payloads are screened off the runtime's thread, so that they hold up no other call.
-const LARGE: usize = 64 << 10;
 /// Deeper than the protocol nests; what lies below is scanned like any JSON.
 const DEEPEST: usize = 8;
 /// The keys under which servers repeat a tool's text in `structuredContent`.
@@ -154,16 +153,17 @@ impl Screen {
             }
             Err(error) => Ok(Err(screen.value(&error, shapes::ERROR)?.0)),
         };
-        if size < LARGE {
-            return work(self);
-        }
+        self.sized(size, work).await
+    }
+
+    /// Does `work` on a payload of this size, which counts toward the backlog meanwhile.
+    pub async fn sized<T: Send + 'static>(
+        &self,
+        size: usize,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> T {
         let (screen, _held) = (self.clone(), self.upstream.gateway.backlog.hold(size));
-        let screened = tokio::task::spawn_blocking(move || work(&screen)).await;
-        screened.unwrap_or_else(|_| {
-            Err(Fault::internal(
-                "the server's message could not be screened",
-            ))
-        })
+        aside(size >= LONG_TO_REDACT, move || work(&screen)).await
     }
 
     /// Screens a server's request or notification.
@@ -247,14 +247,10 @@ impl Screen {
         summary.merge(redacted.summary().clone());
         let count = summary.redacted;
         // Every result is an event; an error or a notification only if it held something.
-        if self.upstream.gateway.keeps_log() && (summarise || count > 0) {
-            audit::responded(
-                &policy,
-                Route::Mcp,
-                &self.upstream.name,
-                &summary,
-                began.elapsed(),
-            );
+        if summarise || count > 0 {
+            let (name, took) = (&self.upstream.name, began.elapsed());
+            let event = Event::response(&policy, Route::Mcp, name, &summary, took);
+            self.upstream.gateway.record(event);
         }
         if is_whole || !summarise || !policy.include_summary {
             return Ok((redacted.into(), count));
@@ -360,7 +356,7 @@ impl<'a> Marker<'a> {
 
     /// A copy of a text block must be read as the block is, or the two would differ.
     fn repeats(&mut self) {
-        for structured in &self.structured {
+        for structured in self.structured.iter().filter(|_| !self.texts.is_empty()) {
             let candidates = WRAPPERS
                 .iter()
                 .flat_map(|key| json::strings_under(structured, key));

@@ -178,18 +178,20 @@ impl Session {
         self.gateway.reload();
         let method = request.call.method.as_str();
         if let Some(list) = List::ALL.into_iter().find(|list| list.method() == method) {
-            return lists::list(self, list, request).await.map(Ok);
+            return Box::pin(lists::list(self, list, request)).await.map(Ok);
         }
         match (method, self.agent.identity.era) {
             ("logging/setLevel", Era::Session) => {
-                bridge::set_log_level(self, &request.call).await?;
+                Box::pin(bridge::set_log_level(self, &request.call)).await?;
                 Ok(Ok(own_result(&json!({}))))
             }
-            ("resources/subscribe", Era::Session) => subscriptions::subscribe(self, request).await,
+            ("resources/subscribe", Era::Session) => {
+                Box::pin(subscriptions::subscribe(self, request)).await
+            }
             ("resources/unsubscribe", Era::Session) => {
                 Ok(Ok(subscriptions::unsubscribe(self, request)))
             }
-            ("tasks/list", Era::Session) => lists::tasks(self).await.map(Ok),
+            ("tasks/list", Era::Session) => Box::pin(lists::tasks(self)).await.map(Ok),
             ("subscriptions/listen", Era::Session)
             | (
                 "logging/setLevel" | "resources/subscribe" | "resources/unsubscribe",

@@ -19,12 +19,15 @@ use http_body_util::{BodyExt, Full, LengthLimitError, Limited, StreamBody};
 use hyper::body::{Bytes, Frame, Incoming};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorCode, GetExtensions, GetMeta,
-    JsonRpcMessage, ProgressToken, ProtocolVersion,
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, CustomResult, ErrorCode, Extensions,
+    GetExtensions, GetMeta, JsonRpcMessage, JsonRpcResponse, ProgressToken, ProtocolVersion,
+    ServerResult,
 };
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::Value;
 use tokio::net::TcpListener;
+use tokio::sync::mpsc;
 
 use super::{Front, StatelessSessions};
 use crate::gateway::http::headers;
@@ -36,6 +39,10 @@ use crate::gateway::{Fault, Gateway, digest, json, lock, random_secret, store};
 
 /// An agent that leaves without a word keeps its servers for this long.
 const IDLE_SESSION: Duration = Duration::from_secs(30 * 60);
+/// How long after its reply a broken stream can be resumed. Agents are told to come back in 3 s.
+/// rmcp goes through all that it keeps for every message.
+const REPLAY_TIME: Duration = Duration::from_secs(10);
+const LARGEST_REPLAYED: usize = 64 << 10;
 const LOOPBACK_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 type Response = http::Response<BoxBody<Bytes, Infallible>>;
@@ -100,6 +107,7 @@ impl HttpFront {
         }
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(IDLE_SESSION);
+        sessions.session_config.completed_cache_ttl = REPLAY_TIME;
         let stateless = StatelessSessions::default();
         let (for_fronts, shared) = (gateway.clone(), stateless.clone());
         let front = move || {
@@ -202,8 +210,10 @@ impl Endpoint {
             _ => Vec::new(),
         };
         parts.headers.remove(CONTENT_LENGTH);
+        let (shortcut, large_results) = mpsc::channel(1);
+        parts.extensions.insert(Shortcut(shortcut));
         let request = http::Request::from_parts(parts, Full::new(Bytes::from(hollow)));
-        filled(self.service.handle(request).await)
+        filled(self.service.handle(request).await, large_results)
     }
 
     fn is_authorised(&self, request: &Parts) -> bool {
@@ -218,9 +228,12 @@ impl Endpoint {
 
     async fn hollow_body(&self, parts: &mut Parts, body: Incoming) -> Result<Vec<u8>, Response> {
         let refuse =
-            |status, message: Message| plain(status, "application/json", message.to_bytes());
+            |status, message: Message| plain(status, "application/json", message.into_bytes());
         let (message, status) = match Limited::new(body, self.gateway.limit.get()).collect().await {
-            Ok(body) => (Message::parse(&body.to_bytes()), StatusCode::BAD_REQUEST),
+            Ok(body) => (
+                Message::parse_aside(body.to_bytes()).await,
+                StatusCode::BAD_REQUEST,
+            ),
             Err(error) => {
                 let is_too_large = error.is::<LengthLimitError>();
                 (
@@ -319,12 +332,44 @@ fn move_call(hollow: &mut ClientJsonRpcMessage, parts: &mut Parts) {
     }
 }
 
+/// The way from a request's handler to the body of its response.
+#[derive(Clone)]
+struct Shortcut(mpsc::Sender<Vec<u8>>);
+
+/// Takes a large result straight to its HTTP response, and gives what rmcp is to carry instead.
+/// rmcp would escape it and keep it for replay. If the agent's connection is gone, that is needed.
+pub(super) fn send_past_rmcp(result: &mut Vec<u8>, request: &Extensions) -> Option<CustomResult> {
+    let Shortcut(response) = request.get::<Parts>()?.extensions.get()?;
+    let place = response.try_reserve().ok();
+    place
+        .filter(|_| result.len() > LARGEST_REPLAYED)?
+        .send(std::mem::take(result));
+    Some(CustomResult(Value::Bool(true)))
+}
+
+/// The bytes of a message that rmcp has written, or other text as it is.
+fn fill(text: &[u8], large_results: &mut mpsc::Receiver<Vec<u8>>) -> Vec<u8> {
+    // As rmcp's union, a hollow result would be tried, and quoted in an error, for each variant.
+    let Some(JsonRpcResponse { id, result, .. }) = serde_json::from_slice(text)
+        .ok()
+        .filter(|response: &JsonRpcResponse<Value>| !response.result.is_object())
+    else {
+        return serde_json::from_slice(text).map_or_else(|_| text.to_vec(), super::fill);
+    };
+    if !result.is_boolean() {
+        let result = ServerResult::CustomResult(CustomResult(result));
+        return super::fill(JsonRpcMessage::response(result, id));
+    }
+    let lost = "the call was answered, but the connection broke while its result was being sent";
+    let answer = large_results.try_recv();
+    let answer = answer.map_err(|_| Fault::internal(lost).to_json());
+    Message::Response(Some(id), answer).into_bytes()
+}
+
 /// rmcp writes one JSON message, or one event, to a frame.
-fn filled(response: Response) -> Response {
+fn filled(response: Response, mut large_results: mpsc::Receiver<Vec<u8>>) -> Response {
     let (mut parts, body) = response.into_parts();
     parts.headers.remove(CONTENT_LENGTH);
-    let fill =
-        |text: &[u8]| serde_json::from_slice(text).map_or_else(|_| text.to_vec(), super::fill);
     let frames = body.into_data_stream().map(move |frame| {
         let Ok(frame) = frame;
         let mut out = Vec::with_capacity(frame.len());
@@ -335,8 +380,10 @@ fn filled(response: Response) -> Response {
                 0
             };
             let end = line.trim_ascii_end().len().max(start);
+            let message = fill(&line[start..end], &mut large_results);
+            out.reserve(message.len() + frame.len());
             out.extend_from_slice(&line[..start]);
-            out.extend(fill(&line[start..end]));
+            out.extend_from_slice(&message);
             out.extend_from_slice(&line[end..]);
         }
         Ok(Frame::data(Bytes::from(out)))

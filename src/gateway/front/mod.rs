@@ -25,6 +25,7 @@ use super::bridge::{self, Era};
 use super::json::{self, Object};
 use super::screen::Cleared;
 use super::session::{Greeting, Request, Session};
+use super::wire::aside::{LONG_TO_READ, aside};
 use super::wire::hollow::{self, CARRIER};
 use super::wire::message::{Call, Message, Unreadable};
 use super::wire::pipe::Arrival;
@@ -175,10 +176,19 @@ impl ServerHandler for Front {
             }
         };
         // Dropping the work is what cancels it at the server.
-        let answer = context.ct.run_until_cancelled(answering).await;
+        let answer = context.ct.run_until_cancelled(Box::pin(answering)).await;
         let answer = answer.unwrap_or_else(|| Err(Fault::internal("the request was cancelled")));
         let answer = answer.unwrap_or_else(|fault| Err(fault.into()));
-        hollow::pack_answer(answer.map(Cleared::into_bytes).map_err(Cleared::into_bytes))
+        let mut answer = answer.map(Cleared::into_bytes).map_err(Cleared::into_bytes);
+        if let Ok(result) = &mut answer
+            && let Some(ticket) = http::send_past_rmcp(result, &context.extensions)
+        {
+            return Ok(ticket);
+        }
+        let is_long = answer
+            .as_ref()
+            .is_ok_and(|result| result.len() >= LONG_TO_READ);
+        aside(is_long, || hollow::pack_answer(answer)).await
     }
 
     async fn on_custom_notification(
@@ -242,7 +252,7 @@ fn hollow_out(message: Result<Message, Unreadable>) -> Arrival<ClientJsonRpcMess
         Ok(Message::Request(id, call)) => {
             let mut request = match call.method.as_str() {
                 "initialize" | "server/discover" | "ping" => {
-                    let typed = Message::Notification(call.clone()).to_bytes();
+                    let typed = Message::Notification(call.clone()).into_bytes();
                     match serde_json::from_slice(&typed) {
                         Ok(request) => request,
                         Err(_) => {
@@ -304,7 +314,7 @@ fn fill(mut message: ServerJsonRpcMessage) -> Vec<u8> {
     {
         let result = Object::or_empty(&json::encode(result))
             .with("capabilities", &json::encode(&capabilities));
-        return Message::Response(Some(response.id.clone()), Ok(result)).to_bytes();
+        return Message::Response(Some(response.id.clone()), Ok(result)).into_bytes();
     }
     hollow::fill_for_agent(message)
 }

@@ -31,11 +31,8 @@ type Output = Box<dyn AsyncWrite + Send + Unpin>;
 pub async fn serve(gateway: Arc<Gateway>, input: Input, output: Output) {
     let closing = CancellationToken::new();
     let (outbox, mut writer) = Outbox::start(output, gateway.backlog.clone());
-    let pipe = Pipe {
-        side: AgentSide(closing.clone()),
-        lines: Lines::new(input, gateway.limit.clone(), Backlog::default()),
-        outbox: outbox.clone(),
-    };
+    let lines = Lines::new(input, gateway.limit.clone(), Backlog::default());
+    let pipe = Pipe::new(AgentSide(closing.clone()), lines, outbox.clone());
     let front = Front {
         gateway,
         own: Mutex::default(),

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::sync::Arc;
 
+use futures::future::OptionFuture;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
@@ -236,7 +237,7 @@ impl Remote {
         Ok(if body.len() > limit {
             Err(too_large())
         } else {
-            Message::parse(&body)
+            Message::parse_aside(body.into()).await
         })
     }
 
@@ -429,9 +430,14 @@ async fn next_event(
             _ if line.is_empty() => {
                 let has_message = !data.trim_ascii().is_empty()
                     && event.event.take().is_none_or(|kind| kind == "message");
-                return Some((event, has_message.then(|| Message::parse(&data))));
+                let parsing = has_message.then(|| Message::parse_aside(data.into()));
+                return Some((event, OptionFuture::from(parsing).await));
             }
-            b"data" => data.extend(value.iter().chain(b"\n")),
+            b"data" => {
+                data.reserve(value.len() + 1);
+                data.extend_from_slice(value);
+                data.push(b'\n');
+            }
             b"event" => event.event = Some(text()),
             b"id" => event.id = Some(text()),
             b"retry" => event.retry = text().parse().ok(),

@@ -90,6 +90,8 @@ impl Connection {
             token,
             events: sender,
             is_parked: false,
+            request: None,
+            result: None,
         };
         lock(&self.inbox.calls).insert(key, slot);
         let mut exchange = Exchange {
@@ -99,6 +101,8 @@ impl Connection {
             pending: Pending(None),
         };
         exchange.pending = self.send(call, Some(Origin(key))).await?;
+        let request = exchange.pending.0.as_ref().map(|handle| handle.id.clone());
+        exchange.with_slot(|slot| slot.request = request);
         Ok(exchange)
     }
 
@@ -206,15 +210,21 @@ impl Exchange {
             },
             answer = self.pending.answer() => {
                 self.connection.has_answered.fetch_or(answer.is_ok(), Relaxed);
+                let kept = self.with_slot(|slot| slot.result.take()).flatten();
+                let answer = answer.map(|answer| answer.map(|carried| kept.unwrap_or(carried)));
                 Step::Done(answer.map_err(|error| self.connection.fault(&error)))
             }
         }
     }
 
     pub fn set_parked(&self, is_parked: bool) {
-        if let Some(slot) = lock(&self.connection.inbox.calls).get_mut(&self.key) {
-            slot.is_parked = is_parked;
-        }
+        self.with_slot(|slot| slot.is_parked = is_parked);
+    }
+
+    fn with_slot<T>(&self, work: impl FnOnce(&mut Slot) -> T) -> Option<T> {
+        lock(&self.connection.inbox.calls)
+            .get_mut(&self.key)
+            .map(work)
     }
 }
 

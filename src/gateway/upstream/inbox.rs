@@ -56,6 +56,11 @@ pub struct Slot {
     pub events: mpsc::UnboundedSender<Event>,
     /// Nobody reads the events of a parked call.
     pub is_parked: bool,
+    /// The id of the request, once it has one.
+    pub request: Option<RequestId>,
+    /// The result waits here while rmcp handles an empty one. On an HTTP stream rmcp would parse
+    /// it once for each of its result types, at 60 ms a megabyte.
+    pub result: Option<Vec<u8>>,
 }
 
 pub struct Inbox {
@@ -109,7 +114,14 @@ impl Inbox {
                 None
             }
             Ok(Message::Response(id, answer)) if is_handshake => self.greet(id, answer),
-            Ok(Message::Response(id, answer)) => hollow::response(id, answer),
+            Ok(Message::Response(id, mut answer)) => {
+                let mut calls = lock(&self.calls);
+                let slot = calls.values_mut().find(|slot| slot.request == id);
+                if let (Some(slot), Ok(result), Some(_)) = (slot, &mut answer, &id) {
+                    slot.result.get_or_insert(std::mem::take(result));
+                }
+                hollow::response(id, answer)
+            }
             Ok(Message::Request(id, call)) => {
                 let request = if call.method == "ping" {
                     ServerRequest::PingRequest(Default::default())
@@ -155,7 +167,7 @@ impl Inbox {
         let agent = &self.upstream.agent.identity;
         let params = crate::gateway::json::encode(&request.params);
         let call = Call::new("initialize", params).with("capabilities", &agent.capabilities);
-        Message::Request(envelope.id.clone(), call).to_bytes()
+        Message::Request(envelope.id.clone(), call).into_bytes()
     }
 
     /// rmcp needs only the versions. The rest is kept as it came, whatever rmcp would make of it.

@@ -237,7 +237,7 @@ async fn ignores_discovery(inbox: &Inbox, outbox: &Outbox) {
     tokio::time::sleep(PROBE_AFTER).await;
     if !inbox.has_heard() {
         let id = rmcp::model::RequestId::String(PROBE_ID.into());
-        let _ = outbox.send(Message::Request(id, Call::new("ping", "")).to_bytes());
+        let _ = outbox.send(Message::Request(id, Call::new("ping", "")).into_bytes());
         inbox.probed.notified().await;
         tokio::time::sleep(LAST_WORDS).await;
     }

@@ -90,11 +90,8 @@ impl Process {
         let upstream = inbox.upstream.clone();
         let gateway = &upstream.gateway;
         let (outbox, _) = Outbox::start(stdin, Backlog::default());
-        let pipe = Pipe {
-            side: inbox.clone(),
-            lines: Lines::new(stdout, gateway.limit.clone(), gateway.backlog.clone()),
-            outbox: outbox.clone(),
-        };
+        let lines = Lines::new(stdout, gateway.limit.clone(), gateway.backlog.clone());
+        let pipe = Pipe::new(inbox.clone(), lines, outbox.clone());
         let log = tokio::spawn(relay_log(upstream.clone(), stderr));
         Ok((
             Self {

@@ -54,20 +54,20 @@ impl Connection {
             return Vec::new();
         }
         if Object::or_empty(&upstream.agent.identity.capabilities).has("roots") {
-            roots.has_caught_up.get_or_init(|| self.catch_up()).await;
+            let catch_up = || Box::pin(self.catch_up());
+            roots.has_caught_up.get_or_init(catch_up).await;
         }
         let mut held = take_held();
         if held
             .iter()
             .any(|question| question.call.method == METHOD && question.reply.is_closed())
         {
-            self.notify(Call::new("notifications/roots/list_changed", ""))
-                .await;
-            self.catch_up().await;
+            Box::pin(self.notify(Call::new("notifications/roots/list_changed", ""))).await;
+            Box::pin(self.catch_up()).await;
             held.extend(take_held());
         }
         held.retain(|question| !question.reply.is_closed());
-        if held.is_empty() {
+        if held.is_empty() && !matches!(*roots.state.borrow(), State::Unasked) {
             let mut states = roots.state.subscribe();
             let closing = async {
                 states

@@ -185,12 +185,12 @@ fn fill<Request: serde::Serialize, Outcome: Carries, Notification: serde::Serial
     filled: Option<Message>,
 ) -> Vec<u8> {
     if let JsonRpcMessage::Error(envelope) = message {
-        return Message::Response(envelope.id, Err(unpack_error(envelope.error))).to_bytes();
+        return Message::Response(envelope.id, Err(unpack_error(envelope.error))).into_bytes();
     }
     if let JsonRpcMessage::Response(envelope) = &mut message
         && let Some(result) = envelope.result.take()
     {
-        return Message::Response(Some(envelope.id.clone()), Ok(result)).to_bytes();
+        return Message::Response(Some(envelope.id.clone()), Ok(result)).into_bytes();
     }
-    filled.map_or_else(|| json::encode(&message), |filled| filled.to_bytes())
+    filled.map_or_else(|| json::encode(&message), Message::into_bytes)
 }

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio_util::bytes::{Bytes, BytesMut};
 
+use super::aside::LONG_TO_READ;
 use super::backlog::Backlog;
-use super::message::{Message, Unreadable};
+use super::message::Unreadable;
 
 /// `mcp.max_payload_bytes`, which changes when the policy does.
 #[derive(Clone, Default)]
@@ -25,10 +26,6 @@ impl Limit {
 
 /// The text of one message, or what is known of one that was too large to keep.
 pub type Frame = Result<Bytes, Unreadable>;
-
-pub fn parse(frame: Frame) -> Result<Message, Unreadable> {
-    Message::parse(&frame?)
-}
 
 pub struct Lines {
     source: Box<dyn AsyncRead + Send + Unpin>,
@@ -73,6 +70,10 @@ impl Lines {
             if self.searched > self.limit.get() || self.outline.is_some() {
                 self.outline.get_or_insert_default().feed(&self.buffer);
                 (self.buffer, self.searched) = (BytesMut::new(), 0);
+            }
+            if self.searched >= LONG_TO_READ / 8 {
+                // A source that is always ready would keep the thread until its line ends.
+                tokio::task::yield_now().await;
             }
             self.backlog.room(self.searched).await;
             self.buffer.reserve(self.searched.clamp(16 << 10, 1 << 20));

@@ -2,7 +2,9 @@
 
 use rmcp::model::{ErrorCode, RequestId};
 use serde_json::json;
+use tokio_util::bytes::Bytes;
 
+use super::aside::{LONG_TO_READ, aside};
 use crate::gateway::json::{self, Object};
 
 /// A result, or else an error object.
@@ -51,42 +53,60 @@ impl Unreadable {
 }
 
 impl Message {
-    pub fn parse(bytes: &[u8]) -> Result<Self, Unreadable> {
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        let envelope = Object::parse(bytes).filter(|envelope| envelope.has("jsonrpc"));
-        let message = envelope.and_then(|envelope| Self::from_envelope(&envelope));
-        message.ok_or_else(|| Unreadable::of(bytes))
+    /// If nothing else holds `bytes`, their room becomes the payload's.
+    pub fn parse(bytes: Bytes) -> Result<Self, Unreadable> {
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let envelope = Object::parse(text).filter(|envelope| envelope.has("jsonrpc"));
+        let parts = envelope.and_then(|envelope| Self::from_envelope(&envelope));
+        let (mut message, payload) = parts.ok_or_else(|| Unreadable::of(text))?;
+        let payload = bytes.slice_ref(payload);
+        drop(bytes);
+        *message.payload() = payload.into();
+        Ok(message)
     }
 
-    fn from_envelope(envelope: &Object) -> Option<Self> {
-        let payload = |key: &str| envelope.get(key).map(<[u8]>::to_vec);
+    pub async fn parse_aside(bytes: Bytes) -> Result<Self, Unreadable> {
+        aside(bytes.len() >= LONG_TO_READ, || Self::parse(bytes)).await
+    }
+
+    /// The message without its payload, and the payload.
+    fn from_envelope<'a>(envelope: &Object<'a>) -> Option<(Self, &'a [u8])> {
         let id = id_of(envelope);
         let Some(method) = envelope.string("method") else {
             return Some(match envelope.has("error") {
-                true => Self::Response(id, Err(payload("error")?)),
-                false => Self::Response(id, Ok(payload("result")?)),
+                true => (Self::Response(id, Err(Vec::new())), envelope.get("error")?),
+                false => (Self::Response(id, Ok(Vec::new())), envelope.get("result")?),
             });
         };
-        let call = Call::new(&method, payload("params").unwrap_or_default());
-        Some(match envelope.has("id") {
+        let call = Call::new(&method, Vec::new());
+        let message = match envelope.has("id") {
             true => Self::Request(id?, call),
             false => Self::Notification(call),
-        })
+        };
+        Some((message, envelope.get("params").unwrap_or_default()))
     }
 
-    /// The message on one line, with no line end.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let (id, method, key, payload) = match self {
-            Self::Request(id, call) => (Some(id), Some(&call.method), "params", &call.params),
-            Self::Notification(call) => (None, Some(&call.method), "params", &call.params),
-            Self::Response(id, Ok(result)) => (id.as_ref(), None, "result", result),
-            Self::Response(id, Err(error)) => (id.as_ref(), None, "error", error),
+    fn payload(&mut self) -> &mut Vec<u8> {
+        match self {
+            Self::Request(_, call) | Self::Notification(call) => &mut call.params,
+            Self::Response(_, Ok(payload) | Err(payload)) => payload,
+        }
+    }
+
+    /// The message on one line, with no line end. It is built in the payload's room.
+    pub fn into_bytes(mut self) -> Vec<u8> {
+        let mut out = std::mem::take(self.payload());
+        let (id, method, key) = match &self {
+            Self::Request(id, call) => (Some(id), Some(&call.method), "params"),
+            Self::Notification(call) => (None, Some(&call.method), "params"),
+            Self::Response(id, Ok(_)) => (id.as_ref(), None, "result"),
+            Self::Response(id, Err(_)) => (id.as_ref(), None, "error"),
         };
-        let mut out = Vec::with_capacity(payload.len() + 96);
-        out.extend_from_slice(br#"{"jsonrpc":"2.0""#);
+        let mut head = Vec::with_capacity(128);
+        head.extend_from_slice(br#"{"jsonrpc":"2.0""#);
         let mut member = |key: &str, value: &[u8]| {
             for part in [b",\"", key.as_bytes(), b"\":", value] {
-                out.extend_from_slice(part);
+                head.extend_from_slice(part);
             }
         };
         if id.is_some() || method.is_none() {
@@ -95,9 +115,12 @@ impl Message {
         if let Some(method) = method {
             member("method", &json::quote(method));
         }
-        if !payload.is_empty() {
-            member(key, payload);
+        if !out.is_empty() {
+            member(key, b"");
         }
+        // With room for the brace and a line end.
+        out.reserve_exact(head.len() + 2);
+        out.splice(..0, head);
         out.push(b'}');
         // JSON that came over HTTP may be indented. In JSON, a line break is only ever space.
         if memchr::memchr2(b'\n', b'\r', &out).is_some() {

@@ -4,6 +4,7 @@
 //! drop unknown fields and rewrite numbers, so it is handed hollow messages that carry the real
 //! bytes unread ([`hollow`]), and the bytes are put back on the way out.
 
+pub mod aside;
 pub mod backlog;
 pub mod hollow;
 pub mod lines;

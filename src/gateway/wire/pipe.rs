@@ -2,6 +2,7 @@
 
 use std::io;
 
+use futures::future::BoxFuture;
 use rmcp::service::{RxJsonRpcMessage, ServiceRole, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use tokio::io::{AsyncWrite, AsyncWriteExt, BufWriter};
@@ -9,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use super::backlog::{Backlog, Held};
-use super::lines::{self, Lines};
+use super::lines::Lines;
 use super::message::{Message, Unreadable};
 
 /// What one side of gate makes of a message.
@@ -43,9 +44,38 @@ impl<Hollow> From<Option<Hollow>> for Arrival<Hollow> {
 }
 
 pub struct Pipe<S> {
-    pub side: S,
-    pub lines: Lines,
-    pub outbox: Outbox,
+    side: S,
+    lines: Lines,
+    outbox: Outbox,
+    /// Kept here since rmcp drops `receive` whenever it has something else to do.
+    parsing: Option<BoxFuture<'static, Result<Message, Unreadable>>>,
+}
+
+impl<S> Pipe<S> {
+    pub fn new(side: S, lines: Lines, outbox: Outbox) -> Self {
+        Self {
+            side,
+            lines,
+            outbox,
+            parsing: None,
+        }
+    }
+
+    /// Safe to cancel.
+    async fn next_message(&mut self) -> Option<Result<Message, Unreadable>> {
+        loop {
+            if let Some(parsing) = &mut self.parsing {
+                let message = parsing.await;
+                self.parsing = None;
+                return Some(message);
+            }
+            match self.lines.next().await? {
+                Ok(line) if line.is_empty() => {}
+                Ok(line) => self.parsing = Some(Box::pin(Message::parse_aside(line))),
+                Err(unreadable) => return Some(Err(unreadable)),
+            }
+        }
+    }
 }
 
 impl<S: Side> Transport<S::Role> for Pipe<S> {
@@ -59,14 +89,11 @@ impl<S: Side> Transport<S::Role> for Pipe<S> {
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<S::Role>> {
-        while let Some(frame) = self.lines.next().await {
-            if frame.as_ref().is_ok_and(|line| line.is_empty()) {
-                continue;
-            }
-            match self.side.receive(lines::parse(frame)) {
+        while let Some(message) = self.next_message().await {
+            match self.side.receive(message) {
                 Arrival::Pass(hollow) => return Some(hollow),
                 Arrival::Done => {}
-                Arrival::Reply(reply) => drop(self.outbox.send(reply.to_bytes())),
+                Arrival::Reply(reply) => drop(self.outbox.send(reply.into_bytes())),
             }
         }
         self.side.ended();

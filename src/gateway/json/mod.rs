@@ -4,8 +4,12 @@
 //! rewrites what it accepts. This scanner only matches quotes and brackets, so a value is a slice
 //! of the input, and an object that is edited keeps the bytes of its other members.
 
+mod scan;
+
 use std::borrow::Cow;
 use std::ops::Range;
+
+use scan::{string_end, value_end};
 
 /// A JSON object, one level deep.
 pub struct Object<'a> {
@@ -17,6 +21,7 @@ struct Member {
     /// Just after the brace or comma before it.
     start: usize,
     key: Range<usize>,
+    key_has_escapes: bool,
     value: Range<usize>,
 }
 
@@ -44,8 +49,12 @@ impl<'a> Object<'a> {
             (bytes.get(colon)? == &b':').then_some(())?;
             let at = skip_space(bytes, colon + 1);
             let end = value_end(bytes, at)?;
-            let value = at..end;
-            members.push(Member { start, key, value });
+            members.push(Member {
+                start,
+                key_has_escapes: bytes[key.clone()].contains(&b'\\'),
+                key,
+                value: at..end,
+            });
             Some(end)
         });
         (Self { bytes, members }, whole.is_some())
@@ -56,7 +65,7 @@ impl<'a> Object<'a> {
     }
 
     /// Each key, with its value.
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Cow<'a, str>, &'a [u8])> + '_ {
+    pub fn iter(&self) -> impl Iterator<Item = (Cow<'a, str>, &'a [u8])> + '_ {
         let bytes = self.bytes;
         self.members.iter().map(move |member| {
             let key = string(&bytes[member.key.clone()]).unwrap_or_default();
@@ -66,8 +75,17 @@ impl<'a> Object<'a> {
 
     /// Of two members with one key, the last counts, as it does for most parsers.
     pub fn get(&self, key: &str) -> Option<&'a [u8]> {
-        let found = self.iter().rfind(|(name, _)| name == key);
-        found.map(|(_, value)| value)
+        let mut members = self.members.iter();
+        let found = members.rfind(|member| self.is_called(member, key))?;
+        Some(&self.bytes[found.value.clone()])
+    }
+
+    fn is_called(&self, member: &Member, name: &str) -> bool {
+        let key = &self.bytes[member.key.clone()];
+        match member.key_has_escapes {
+            true => string(key).is_some_and(|key| key == name),
+            false => &key[1..key.len() - 1] == name.as_bytes(),
+        }
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -94,20 +112,22 @@ impl<'a> Object<'a> {
 
     /// A copy with members set, or removed where the value is `None`. New ones go last.
     pub fn edited(&self, edits: &[(&str, Option<&[u8]>)]) -> Vec<u8> {
-        let mut out = Vec::with_capacity(self.bytes.len() + 32);
+        let added = edits
+            .iter()
+            .filter_map(|(key, new)| Some(key.len() + (*new)?.len() + 4));
+        let mut out = Vec::with_capacity(self.bytes.len() + added.sum::<usize>());
         let mut separator = b'{';
-        let mut unused = edits.to_vec();
-        for (member, (name, old)) in self.members.iter().zip(self.iter()) {
-            let edit = edits.iter().find(|(key, _)| *key == name);
-            unused.retain(|(key, _)| *key != name);
+        for member in &self.members {
+            let edit = edits.iter().find(|(key, _)| self.is_called(member, key));
+            let old = &self.bytes[member.value.clone()];
             if let Some(value) = edit.map_or(Some(old), |(_, new)| *new) {
                 out.push(std::mem::replace(&mut separator, b','));
                 out.extend_from_slice(&self.bytes[member.start..member.value.start]);
                 out.extend_from_slice(value);
             }
         }
-        for (key, value) in unused {
-            if let Some(value) = value {
+        for (key, value) in edits {
+            if let Some(value) = value.filter(|_| self.get(key).is_none()) {
                 out.push(std::mem::replace(&mut separator, b','));
                 out.extend(quote(key));
                 out.push(b':');
@@ -141,8 +161,11 @@ pub fn elements(bytes: &[u8]) -> Option<Vec<&[u8]>> {
 /// The text of a string, or `None` for any other value. What is not Unicode becomes U+FFFD.
 pub fn string(value: &[u8]) -> Option<Cow<'_, str>> {
     let inside = value.strip_prefix(b"\"")?.strip_suffix(b"\"")?;
-    if !inside.contains(&b'\\') {
-        return Some(String::from_utf8_lossy(inside));
+    if let Some(plain) = str::from_utf8(inside)
+        .ok()
+        .filter(|_| !inside.contains(&b'\\'))
+    {
+        return Some(plain.into());
     }
     // Read as bytes, a string may hold lone surrogates and invalid UTF-8.
     struct Lossy;
@@ -233,62 +256,6 @@ fn each_item(
 
 fn skip_space(bytes: &[u8], at: usize) -> usize {
     bytes.len() - bytes[at..].trim_ascii_start().len()
-}
-
-fn value_end(bytes: &[u8], start: usize) -> Option<usize> {
-    if !matches!(bytes.get(start)?, b'"' | b'{' | b'[') {
-        let ends = |byte: &u8| b",}]\"".contains(byte) || byte.is_ascii_whitespace();
-        let length = bytes[start..].iter().position(ends)?;
-        return (length > 0).then_some(start + length);
-    }
-    let (mut at, mut depth) = (start, 0_usize);
-    loop {
-        match bytes.get(at)? {
-            b'"' => at = string_end(bytes, at)? - 1,
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' => depth -= 1,
-            _ => {}
-        }
-        at += 1;
-        if depth == 0 {
-            return Some(at);
-        }
-    }
-}
-
-/// Just past the string that opens at `start`.
-fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
-    const STRIDE: usize = 32;
-    (bytes.get(start)? == &b'"').then_some(())?;
-    let mut at = start + 1;
-    loop {
-        let stop = at + STRIDE;
-        while at < stop {
-            match bytes.get(at)? {
-                b'"' => return Some(at + 1),
-                b'\\' => at += 2,
-                _ => at += 1,
-            }
-        }
-        // A tool's text is often JSON itself, with an escaped quote every few bytes, which makes
-        // `memchr` slow. This test compiles to vector code, and passes over `x\"` as well.
-        while let Some(window) = bytes.get(at - 2..at + STRIDE) {
-            let may_close = |index: usize| {
-                let is_escaped = (window[index + 1] == b'\\') & (window[index] != b'\\');
-                (window[index + 2] == b'"') & !is_escaped
-            };
-            if (0..STRIDE).fold(false, |found, index| found | may_close(index)) {
-                break;
-            }
-            at += STRIDE;
-        }
-        let backslashes = bytes
-            .get(..at)?
-            .iter()
-            .rev()
-            .take_while(|byte| **byte == b'\\');
-        at += backslashes.count() % 2;
-    }
 }
 
 #[cfg(test)]
