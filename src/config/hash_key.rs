@@ -1,17 +1,16 @@
 //! The secret behind `hash_values`. An unkeyed hash of a birth date is reversed in a moment.
 
-use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use ring::hmac;
-use ring::rand::{SecureRandom, SystemRandom};
 
+use super::secret::stored_secret;
 use super::variables::expand;
 
 const FILE_NAME: &str = "hash.key";
-const RANDOM_BYTES: usize = 32;
+const SHORTEST_KEY: usize = 32;
 
 /// Where the key comes from. It is read, or made, only when a value is first hashed.
 #[derive(Default)]
@@ -69,35 +68,11 @@ fn hex_digit(bytes: &[u8], at: usize) -> u8 {
 
 /// The file's text is the secret, so it can be copied into `pii.hash_salt` to keep the same tokens.
 fn stored(path: &Path) -> io::Result<Vec<u8>> {
-    if !path.try_exists()? {
-        create(path)?;
-    }
-    let secret = fs::read(path)?.trim_ascii().to_vec();
-    if secret.len() < RANDOM_BYTES {
+    let secret = stored_secret(path)?;
+    if secret.len() < SHORTEST_KEY {
         return Err(io::Error::other(
             "it is too short to be a key; delete it to have a new one made",
         ));
     }
     Ok(secret)
-}
-
-/// The file appears whole and private or not at all, and of several processes the first wins.
-fn create(path: &Path) -> io::Result<()> {
-    let mut random = [0; RANDOM_BYTES];
-    SystemRandom::new()
-        .fill(&mut random)
-        .map_err(|_| io::Error::other("the system gave no random bytes"))?;
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    let text: Vec<u8> = (0..2 * RANDOM_BYTES)
-        .map(|at| hex_digit(&random, at))
-        .chain(*b"\n")
-        .collect();
-    draft.write_all(&text)?;
-    draft.as_file().sync_all()?;
-    match draft.persist_noclobber(path) {
-        Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => Err(failed.error),
-        _ => Ok(()),
-    }
 }

@@ -11,6 +11,7 @@ mod paths;
 mod policy;
 mod review;
 mod schema;
+pub mod secret;
 mod servers;
 mod team;
 mod tools;

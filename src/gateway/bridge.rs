@@ -23,7 +23,8 @@ use super::screen::{Cleared, Unscanned};
 use super::session::{Request, Session};
 use super::upstream::{Connection, Exchange, Question};
 use super::wire::message::{Answer, Call, error_code};
-use super::{Fault, lock, random_secret};
+use super::{Fault, lock};
+use crate::config::secret::random_secret;
 
 pub const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";

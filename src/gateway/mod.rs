@@ -48,6 +48,7 @@ pub use status::{Status, survey};
 pub use upstream::PRIVATE_VARIABLES;
 
 use crate::audit::{Event, Recorder};
+use crate::config::secret::hex;
 use crate::config::{ConfigError, Policy, Servers};
 use session::Session;
 use settings::Watch;
@@ -236,20 +237,5 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// SHA-256, in hexadecimal.
 pub fn digest(bytes: &[u8]) -> String {
-    let digest = ring::digest::digest(&ring::digest::SHA256, bytes);
-    digest
-        .as_ref()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
-
-/// 256 bits that nobody can guess, in hexadecimal.
-fn random_secret() -> String {
-    let random = ring::rand::generate::<[u8; 32]>(&ring::rand::SystemRandom::new());
-    digest(
-        &random
-            .expect("the system has a source of randomness")
-            .expose(),
-    )
+    hex(ring::digest::digest(&ring::digest::SHA256, bytes).as_ref())
 }

@@ -11,7 +11,8 @@ use std::sync::{Mutex, OnceLock};
 use indexmap::IndexMap;
 
 use super::directory::label;
-use super::{digest, lock, random_secret};
+use super::{digest, lock};
+use crate::config::secret::random_secret;
 
 const ALIAS: &str = "gate--";
 const HIDDEN: &str = "hidden-";

@@ -30,12 +30,13 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
 use super::{Front, StatelessSessions};
+use crate::config::secret::stored_secret;
 use crate::gateway::http::headers;
 use crate::gateway::upstream::List;
 use crate::gateway::wire::hollow::CARRIER;
 use crate::gateway::wire::message::{Call, Message, Unreadable};
 use crate::gateway::wire::pipe::Arrival;
-use crate::gateway::{Fault, Gateway, digest, json, lock, random_secret, store};
+use crate::gateway::{Fault, Gateway, digest, json, lock};
 
 /// An agent that leaves without a word keeps its servers for this long.
 const IDLE_SESSION: Duration = Duration::from_secs(30 * 60);
@@ -119,9 +120,7 @@ impl HttpFront {
             })
         };
         let service = StreamableHttpService::new(front, Arc::new(sessions), config);
-        let token_digest = token
-            .as_ref()
-            .map(|(_, token)| digest(token.trim().as_bytes()));
+        let token_digest = token.as_ref().map(|(_, token)| digest(token));
         Ok(Self {
             address,
             token_path: token.map(|(path, _)| path),
@@ -162,20 +161,17 @@ impl HttpFront {
     }
 }
 
-fn token(gateway: &Gateway) -> Result<(PathBuf, String), HttpFrontError> {
+fn token(gateway: &Gateway) -> Result<(PathBuf, Vec<u8>), HttpFrontError> {
     let path = gateway
         .store
         .as_ref()
         .ok_or(HttpFrontError::NoHome)?
         .credential("http-token");
-    let token =
-        store::read_or_create(&path, &random_secret()).and_then(|token| match token.trim() {
-            "" => Err(io::Error::other(
-                "the file is empty; remove it to get a new token",
-            )),
-            _ => Ok(token),
-        });
-    match token {
+    match stored_secret(&path) {
+        Ok(token) if token.is_empty() => {
+            let empty = io::Error::other("the file is empty; remove it to get a new token");
+            Err(HttpFrontError::Token(path, empty))
+        }
         Ok(token) => Ok((path, token)),
         Err(error) => Err(HttpFrontError::Token(path, error)),
     }
