@@ -199,10 +199,10 @@ impl Screen {
         work: impl FnOnce(Redactor) -> Result<Redacted, redact::Error>,
     ) -> Result<Redacted, Fault> {
         let vault = &self.upstream.vault;
-        let (sent, is_hashed) = (lock(vault).sent(), self.upstream.is_hashed(policy));
+        let (echoes, is_hashed) = (lock(vault).echoes(), self.upstream.is_hashed(policy));
         let redactor = Redactor::new(policy, &self.plan)
             .hashing(is_hashed)
-            .hiding(&sent);
+            .hiding(echoes.as_deref());
         let mut redacted = work(if is_hashed {
             redactor.remembering()
         } else {

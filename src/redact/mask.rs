@@ -137,7 +137,8 @@ impl Pass<'_, '_> {
             self.run.mask_matches(column, verdict, value);
         }
         if self.run.echoes.is_some() {
-            self.run.mask_echoes(first, value);
+            self.run
+                .mask_echoes(first, value, matches!(verdict, Verdict::Text));
         }
     }
 

@@ -31,6 +31,7 @@ use crate::config::Policy;
 use crate::format::utf16::Utf16;
 use pass::{Level, Pass, Run};
 
+pub use echo::Echoes;
 pub use placeholder::Original;
 pub use plan::{Plan, PlannedColumn, PlannedResult, Rejection};
 pub use stream::{MAX_RECORD_BYTES, PAUSE, Source, Stream};
@@ -44,7 +45,7 @@ pub struct Redactor<'a> {
     explaining: bool,
     hashing: bool,
     remembering: bool,
-    hidden: &'a [Original],
+    hidden: Option<&'a Echoes>,
 }
 
 /// Bytes that have been through the pipeline. Nothing else can make one.
@@ -96,7 +97,7 @@ impl<'a> Redactor<'a> {
             explaining: false,
             hashing: policy.hash_values,
             remembering: false,
-            hidden: &[],
+            hidden: None,
         }
     }
 
@@ -122,7 +123,7 @@ impl<'a> Redactor<'a> {
     }
 
     /// Also masks these values wherever they stand, as they are or escaped.
-    pub fn hiding(self, hidden: &'a [Original]) -> Self {
+    pub fn hiding(self, hidden: Option<&'a Echoes>) -> Self {
         Self { hidden, ..self }
     }
 

@@ -56,6 +56,33 @@ fn the_agent_replies_to_a_masked_sender_and_the_server_gets_the_real_address() {
 }
 
 #[test]
+fn a_part_of_a_sent_value_is_masked_where_it_comes_back_alone() {
+    let (scratch, mut crm) = (Scratch::new(), Server::new());
+    let mut agent = Agent::new(&scratch, json!({"crm": hashed(&crm)}));
+    let row = json!({
+        "full_name": "Will Quenneville-Øksne",
+        "email": "content.zubrik@example.com",
+        "address": "12 Larkspur Street, Vexley",
+        "phone": "+47 905 55 012",
+    });
+    let tokens = read(&mut agent, "crm__echo", &mut crm, row);
+    let echo = "Filed for Will under QUENNEVILLE and Øksne, box zubrik, in Vexley off Larkspur, line \
+                90555012. We will send a Willow to the street by example.com";
+    let params = json!({"name": "crm__echo", "arguments": tokens});
+    let (_, reply) = agent.exchange("tools/call", params, &mut crm, text(echo));
+    assert_masked(
+        reply.output(),
+        &[
+            "Will ", "QUENNE", "ksne", "zubrik", "Vexley", "Larkspur", "90555",
+        ],
+        &[
+            "Filed for",
+            "We will send a Willow to the street by example.com",
+        ],
+    );
+}
+
+#[test]
 fn a_token_goes_only_to_its_own_server_and_those_that_it_names() {
     let (scratch, mut shop, mut mail, web) =
         (Scratch::new(), Server::new(), Server::new(), Server::new());

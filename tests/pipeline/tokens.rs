@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use gate::config::Policy;
-use gate::redact::{Plan, Redactor};
+use gate::redact::{Echoes, Plan, Redactor};
 use regex::Regex;
 
 use crate::captures::each_capture;
@@ -162,7 +162,7 @@ fn a_resolved_value_is_masked_again_in_any_echo() {
             serde_json::json!({ "message": format!("a,b\nno row for {text},7") }).to_string()
         };
         let reply = redactor
-            .hiding(&originals)
+            .hiding(Echoes::new(&originals).as_ref())
             .message(message(echo).as_bytes(), &[], false)
             .unwrap();
         assert_eq!(String::from_utf8_lossy(reply.bytes()), message(placeholder));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::redact::Original;
+use crate::redact::{Echoes, Original};
 
 /// Past this, the older half is forgotten.
 const MOST_BYTES: usize = 16 << 20;
@@ -18,7 +18,8 @@ pub struct Vault {
     entries: IndexMap<String, Entry>,
     bytes: usize,
     /// The values last sent to this server, which it may repeat in any later message.
-    sent: Arc<Vec<Original>>,
+    sent: Vec<Original>,
+    echoes: Option<Arc<Echoes>>,
 }
 
 struct Entry {
@@ -69,7 +70,7 @@ impl Vault {
 
     /// All of one call's values are kept, however many they are.
     pub fn note_sent(&mut self, originals: Vec<Original>) {
-        let sent = Arc::make_mut(&mut self.sent);
+        let sent = &mut self.sent;
         sent.retain(|old| {
             originals
                 .iter()
@@ -78,10 +79,11 @@ impl Vault {
         let excess = (sent.len() + originals.len()).saturating_sub(MOST_ECHOES);
         sent.drain(..excess.min(sent.len()));
         sent.extend(originals);
+        self.echoes = Echoes::new(sent).map(Arc::new);
     }
 
-    pub fn sent(&self) -> Arc<Vec<Original>> {
-        self.sent.clone()
+    pub fn echoes(&self) -> Option<Arc<Echoes>> {
+        self.echoes.clone()
     }
 }
 
