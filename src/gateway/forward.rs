@@ -42,7 +42,8 @@ pub async fn forward(
     request: &Request,
     mut job: Job,
 ) -> Result<ClearedAnswer, Fault> {
-    let era = session.agent.identity.era;
+    let (era, upstream) = (session.agent.identity.era, job.upstream.clone());
+    let _in_flight = upstream.admit_call()?;
     let mut exchange = match bridge::resume(session, &mut job)? {
         Resumed::Unanswered(result) => return Ok(Ok(result)),
         Resumed::InFlight(exchange) => *exchange,

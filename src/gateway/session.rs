@@ -5,8 +5,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::future::join_all;
+use rmcp::model::RequestId;
 use serde_json::{Value, json};
-use tokio_util::sync::DropGuard;
+use tokio::sync::Semaphore;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::agent::{Agent, Identity, Line};
 use super::bridge::{self, Era, Parked};
@@ -19,6 +21,8 @@ use super::{Fault, Gateway, json, lists, lock, routes, subscriptions};
 /// Instructions can be given only in the handshake, so it waits this long for servers that are
 /// not in the cache. The first listing would have to wait for them anyway.
 const GREETING_WAIT: Duration = Duration::from_millis(400);
+/// Listings and subscriptions count too.
+const MOST_REQUESTS: usize = 4096;
 
 pub struct Session {
     pub gateway: Arc<Gateway>,
@@ -26,12 +30,14 @@ pub struct Session {
     pub parked: Parked,
     /// What an agent of the old era has subscribed to, by the URI that it used.
     pub subscribed: Mutex<HashMap<String, Arc<DropGuard>>>,
+    requests: Semaphore,
     upstreams: Mutex<Vec<Arc<Upstream>>>,
     directory: Mutex<Option<(u64, Arc<Directory>)>>,
 }
 
 /// One of the agent's requests.
 pub struct Request {
+    pub id: RequestId,
     pub call: Call,
     pub line: Line,
 }
@@ -52,6 +58,7 @@ impl Session {
             agent: Arc::new(Agent::new(identity, gateway.backlog.clone())),
             parked: Parked::default(),
             subscribed: Mutex::default(),
+            requests: Semaphore::new(MOST_REQUESTS),
             upstreams: Mutex::default(),
             directory: Mutex::default(),
         });
@@ -174,7 +181,17 @@ impl Session {
         }
     }
 
-    pub async fn answer(&self, request: &Request) -> Result<ClearedAnswer, Fault> {
+    /// A request that would otherwise wait for ever ends at `closing`.
+    pub async fn answer(
+        &self,
+        request: &Request,
+        closing: &CancellationToken,
+    ) -> Result<ClearedAnswer, Fault> {
+        let _in_flight = self.requests.try_acquire().map_err(|_| {
+            Fault::internal(format_args!(
+                "this agent has {MOST_REQUESTS} requests in flight already; this one was not sent"
+            ))
+        })?;
         self.gateway.reload();
         let method = request.call.method.as_str();
         if let Some(list) = List::ALL.into_iter().find(|list| list.method() == method) {
@@ -192,6 +209,11 @@ impl Session {
                 Ok(Ok(subscriptions::unsubscribe(self, request)))
             }
             ("tasks/list", Era::Session) => Box::pin(lists::tasks(self)).await.map(Ok),
+            ("subscriptions/listen", Era::Stateless) => {
+                Box::pin(subscriptions::listen(self, request, closing))
+                    .await
+                    .map(Ok)
+            }
             ("subscriptions/listen", Era::Session)
             | (
                 "logging/setLevel" | "resources/subscribe" | "resources/unsubscribe",

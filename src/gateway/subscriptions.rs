@@ -7,7 +7,6 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use rmcp::model::RequestId;
 use serde_json::json;
 use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -69,7 +68,6 @@ pub fn unsubscribe(session: &Session, request: &Request) -> Cleared {
 pub async fn listen(
     session: &Session,
     request: &Request,
-    id: &RequestId,
     closing: &CancellationToken,
 ) -> Result<Cleared, Fault> {
     let filter = request
@@ -147,7 +145,7 @@ pub async fn listen(
     }
 
     let tagged = |notification: ClearedCall| ClearedCall {
-        params: notification.params.tagged(SUBSCRIPTION_ID, id),
+        params: notification.params.tagged(SUBSCRIPTION_ID, &request.id),
         ..notification
     };
     let accepted = json::encode(&json!({"notifications": accepted}));
@@ -158,7 +156,7 @@ pub async fn listen(
     {
         request.line.notify(tagged(notification)).await;
     }
-    Ok(own_result(&json!({"resultType": "complete"})).tagged(SUBSCRIPTION_ID, id))
+    Ok(own_result(&json!({"resultType": "complete"})).tagged(SUBSCRIPTION_ID, &request.id))
 }
 
 fn is_within(uri: &str, parent: &str) -> bool {

@@ -82,7 +82,7 @@ pub struct Mailbox {
 
 impl Mailbox {
     #[track_caller]
-    fn take(&mut self, what: &str, is_wanted: impl Fn(&Line) -> bool) -> Line {
+    pub fn take(&mut self, what: &str, is_wanted: impl Fn(&Line) -> bool) -> Line {
         if let Some(index) = self.skipped.iter().position(&is_wanted) {
             return self.skipped.remove(index);
         }

@@ -111,6 +111,38 @@ fn complaint_09_10_calls_share_one_process_and_do_not_wait_for_each_other() {
 }
 
 #[test]
+fn a_call_past_the_limit_is_refused_at_once_and_other_servers_still_answer() {
+    let (scratch, mut stalled, mut sound) = (Scratch::new(), Server::new(), Server::new());
+    let servers = json!({"stalled": stalled.entry(), "sound": sound.entry()});
+    let mut agent = Agent::new(&scratch, servers);
+    let ids = [(); 1024].map(|()| agent.call("stalled__echo", json!({})));
+    let calls = ids.each_ref().map(|_| stalled.receive("tools/call"));
+    let refused = agent.request("tools/call", json!({"name": "stalled__echo"}));
+    assert!(refused.error().contains("has 1024 calls in flight already"));
+    let reply = agent.result_of("sound__echo", &mut sound, text("fine"));
+    assert_eq!(reply.output(), "fine");
+    assert!(!stalled.mailbox.has_seen("tools/call"));
+
+    stalled.reply(&calls[0], text("at last"));
+    agent
+        .mailbox
+        .take("a reply", |line| line.text().contains("at last"));
+    let reply = agent.result_of("stalled__echo", &mut stalled, text("room again"));
+    assert_eq!(reply.output(), "room again");
+}
+
+#[test]
+fn an_agent_has_a_limit_on_requests_of_any_kind() {
+    let (scratch, server) = (Scratch::new(), Server::new());
+    let mut agent = Agent::of(Era::New, &scratch, json!({"a": server.entry()}));
+    for _ in 0..4096 {
+        agent.follow_lists();
+    }
+    let refused = agent.request("tools/list", json!({}));
+    assert!(refused.error().contains("4096 requests in flight already"));
+}
+
+#[test]
 fn complaint_12_a_timeout_is_the_servers_own_and_progress_resets_it() {
     let (scratch, mut server) = (Scratch::new(), Server::new());
     let mut agent = Agent::new(

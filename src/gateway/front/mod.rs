@@ -29,7 +29,7 @@ use super::wire::aside::{LONG_TO_READ, aside};
 use super::wire::hollow::{self, CARRIER};
 use super::wire::message::{Call, Message, Unreadable};
 use super::wire::pipe::Arrival;
-use super::{Fault, Gateway, lock, subscriptions};
+use super::{Fault, Gateway, lock};
 
 /// Each kind of stateless agent on HTTP has servers of its own, up to this many kinds.
 const MOST_STATELESS_SESSIONS: usize = 16;
@@ -153,30 +153,18 @@ impl ServerHandler for Front {
         }
         let call = carried(&mut context.extensions)?;
         let session = self.session(&context, &call);
-        let era = session.agent.identity.era;
-        if era == Era::Session {
+        if session.agent.identity.era == Era::Session {
             session.agent.connect(context.peer.clone());
         }
         let line = Line {
             token: context.meta.get_progress_token(),
             peer: context.peer,
         };
-        let request = Request { call, line };
-        let answering = async {
-            match (request.call.method.as_str(), era) {
-                ("subscriptions/listen", Era::Stateless) => Box::pin(subscriptions::listen(
-                    &session,
-                    &request,
-                    &context.id,
-                    &self.closing,
-                ))
-                .await
-                .map(Ok),
-                _ => session.answer(&request).await,
-            }
-        };
+        let id = context.id;
+        let request = Request { id, call, line };
+        let answering = Box::pin(session.answer(&request, &self.closing));
         // Dropping the work is what cancels it at the server.
-        let answer = context.ct.run_until_cancelled(Box::pin(answering)).await;
+        let answer = context.ct.run_until_cancelled(answering).await;
         let answer = answer.unwrap_or_else(|| Err(Fault::internal("the request was cancelled")));
         let answer = answer.unwrap_or_else(|fault| Err(fault.into()));
         let mut answer = answer.map(Cleared::into_bytes).map_err(Cleared::into_bytes);

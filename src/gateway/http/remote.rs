@@ -27,7 +27,7 @@ use tokio_util::io::StreamReader;
 use super::{headers, oauth};
 use crate::gateway::Fault;
 use crate::gateway::json::{self, Object};
-use crate::gateway::upstream::{Inbox, Origin, Upstream, explain_safely};
+use crate::gateway::upstream::{Inbox, MOST_CALLS, Origin, Upstream, explain_safely};
 use crate::gateway::wire::lines::Lines;
 use crate::gateway::wire::message::{Call, Message, Unreadable};
 
@@ -61,8 +61,9 @@ pub async fn transport(
         .await
         .map_err(|error| format!("cannot resume its sign-in: {error}"))?;
     let mut config = StreamableHttpClientTransportConfig::with_uri(url);
-    // A server that answers in plain JSON keeps a request open for the whole call.
-    config.max_concurrent_requests = 1024;
+    // A server that answers in plain JSON keeps a request open for the whole call, and
+    // gate's own requests must still get through.
+    config.max_concurrent_requests = 2 * MOST_CALLS;
     Ok(StreamableHttpClientTransport::with_client(
         AuthClient::new(remote, manager),
         config,

@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, Semaphore, SemaphorePermit, watch};
 use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -46,6 +46,8 @@ const HEALTHY: Duration = Duration::from_secs(10);
 /// A call waits for a restart that is at most this far off.
 const PATIENCE: Duration = Duration::from_secs(2);
 const MOST_HELD_QUESTIONS: usize = 16;
+/// Each server has its own, so that one which stalls cannot use up the others'.
+pub const MOST_CALLS: usize = 1024;
 
 pub struct Upstream {
     pub name: String,
@@ -60,6 +62,7 @@ pub struct Upstream {
     shelf: Shelf,
     /// Questions asked outside any call. A stateless agent can only get them with its next one.
     held_questions: Mutex<Vec<Question>>,
+    calls: Semaphore,
     demand: Notify,
     stop: CancellationToken,
 }
@@ -89,6 +92,7 @@ impl Upstream {
             definition: Mutex::new(Arc::new(definition)),
             state: watch::Sender::new(State::Starting),
             held_questions: Mutex::default(),
+            calls: Semaphore::new(MOST_CALLS),
             demand: Notify::new(),
             stop: gateway.stop.child_token(),
         });
@@ -124,6 +128,15 @@ impl Upstream {
 
     pub fn is_hashed(&self, policy: &Policy) -> bool {
         self.definition().hash_values.unwrap_or(policy.hash_values)
+    }
+
+    /// Counts a call as in flight, from before the server has started, until this is dropped.
+    pub fn admit_call(&self) -> Result<SemaphorePermit<'_>, Fault> {
+        self.calls.try_acquire().map_err(|_| {
+            self.fault(format_args!(
+                "has {MOST_CALLS} calls in flight already; this one was not sent"
+            ))
+        })
     }
 
     /// The open connection, once there is one.
