@@ -64,19 +64,18 @@ pub fn run(arguments: Arguments) -> Outcome {
     let runtime = gateway::runtime().map_err(cannot_serve)?;
     let outcome = runtime.block_on(async {
         match &arguments.http {
-            Some(address) => {
-                listen(gateway, address, !arguments.no_auth)
-                    .await?
-                    .serve()
-                    .await
-            }
+            Some(address) => listen(gateway, address, !arguments.no_auth)
+                .await?
+                .serve()
+                .await
+                .map(|()| 0),
             None => gateway.serve_stdio().await,
         }
         .map_err(cannot_serve)
     });
     // A thread may be stuck reading a terminal.
     runtime.shutdown_background();
-    outcome.map(|()| ExitCode::SUCCESS)
+    outcome.map(ExitCode::from)
 }
 
 async fn listen(

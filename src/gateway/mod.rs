@@ -33,6 +33,7 @@ mod upstream;
 mod uris;
 mod wire;
 
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
@@ -74,6 +75,8 @@ pub struct Gateway {
     recorder: Option<Recorder>,
     limit: Limit,
     backlog: Backlog,
+    /// How the process that ended last did so; 0 if gate had to end it.
+    last_status: AtomicU8,
     sessions: Mutex<Vec<Weak<Session>>>,
     supervisors: TaskTracker,
     stop: CancellationToken,
@@ -107,6 +110,7 @@ impl Gateway {
             recorder: None,
             limit,
             backlog: Backlog::default(),
+            last_status: AtomicU8::default(),
             sessions: Mutex::default(),
             supervisors: TaskTracker::new(),
             stop: CancellationToken::new(),
@@ -120,10 +124,16 @@ impl Gateway {
     }
 
     /// Serves one agent on this process's stdin and stdout, until it leaves or a signal comes.
-    pub async fn serve_stdio(self: Arc<Self>) -> std::io::Result<()> {
+    /// Gives the exit status: that of the server, if gate stands in for a single command.
+    pub async fn serve_stdio(self: Arc<Self>) -> std::io::Result<u8> {
         let (input, output) = front::stdio::standard_streams()?;
         let serving = front::stdio::serve(self.clone(), input, output);
-        self.supervise(serving).await
+        self.supervise(serving).await?;
+        Ok(if self.prefixes {
+            0
+        } else {
+            self.last_status.load(Relaxed)
+        })
     }
 
     /// Runs `work` until it ends or a signal comes, and then stops every server.

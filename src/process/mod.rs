@@ -180,7 +180,7 @@ impl Error {
 }
 
 /// As a shell reports it: 128 plus the signal's number if one ended the command.
-fn exit_code(status: ExitStatus) -> u8 {
+pub fn exit_code(status: ExitStatus) -> u8 {
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
     code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
 }

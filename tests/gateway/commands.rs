@@ -46,6 +46,20 @@ fn one_server_that_cannot_start_says_why() {
             .error()
             .contains("status 1")
     );
+    assert_eq!(agent.leave().code(), Some(1));
+}
+
+#[test]
+fn one_server_is_restarted_while_the_agent_stays_and_its_last_status_is_gates() {
+    for (ending, status) in [("exit 0", 0), ("exit 7", 7), ("kill -KILL $$", 137)] {
+        let scratch = Scratch::new();
+        let script = format!("mkdir tried && exit 3; gate demo --serve support; {ending}");
+        let gate = scratch.gate(&["mcp", "--", "sh", "-c", &script]);
+        let mut agent = Agent::running(Era::Old, &scratch, gate);
+        let reply = agent.request("tools/call", json!({"name": "get_ticket"}));
+        assert_masked(reply.output(), &["okafor"], &["A-10457"]);
+        assert_eq!(agent.leave().code(), Some(status));
+    }
 }
 
 #[test]

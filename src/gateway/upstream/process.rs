@@ -2,6 +2,7 @@
 
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
@@ -18,6 +19,7 @@ use crate::gateway::screen::Screen;
 use crate::gateway::wire::backlog::Backlog;
 use crate::gateway::wire::lines::Lines;
 use crate::gateway::wire::pipe::{self, Outbox, Pipe};
+use crate::process::exit_code;
 
 /// Lists, with commas, variables that a server gets only if its `env` names them.
 pub const PRIVATE_VARIABLES: &str = "GATE_PRIVATE_VARIABLES";
@@ -134,10 +136,10 @@ impl Process {
             signal(Signal::KILL);
             let _ = timeout(GRACE, self.child.wait()).await;
         }
-        let how = status
-            .ok()
-            .and_then(Result::ok)
-            .map_or("it closed its output".to_owned(), describe);
+        let status = status.ok().and_then(Result::ok);
+        let last_status = &self.upstream.gateway.last_status;
+        last_status.store(status.map_or(0, exit_code), Relaxed);
+        let how = status.map_or("it closed its output".to_owned(), describe);
         let log = timeout(GRACE, &mut self.log)
             .await
             .ok()
