@@ -16,10 +16,11 @@ use std::time::Duration;
 
 use rmcp::model::{ErrorCode, ProtocolVersion};
 use serde_json::{Value, json};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::forward::Job;
 use super::json::{self, Object};
-use super::screen::{Cleared, Unscanned};
+use super::screen::{Cleared, Screen, Unscanned};
 use super::session::{Request, Session};
 use super::upstream::{Connection, Exchange, Question};
 use super::wire::message::{Answer, Call, error_code};
@@ -111,7 +112,7 @@ fn older_result(result: &[u8]) -> Option<Vec<u8>> {
         .filter(|value| !value.starts_with(b"{"))
     {
         edits.push(("structuredContent", None));
-        if result.array("content").is_empty() {
+        if structured != b"null" && result.array("content").is_empty() {
             let text = json::quote(&String::from_utf8_lossy(structured));
             content = json::array([json::object(&[("type", b"\"text\""), ("text", &text)])]);
             edits.push(("content", Some(&content)));
@@ -294,7 +295,10 @@ struct ParkedCall {
     server: String,
     /// `None` if the questions came before the call was sent.
     exchange: Option<Exchange>,
+    /// The result answers the first request, whatever the one that fetches it says.
+    screen: Screen,
     questions: Vec<Question>,
+    _expiry: AbortOnDropHandle<()>,
 }
 
 pub enum Resumed {
@@ -359,20 +363,21 @@ pub fn park(
     exchange
         .iter()
         .for_each(|exchange| exchange.set_parked(true));
-    let server = job.upstream.name.clone();
-    parked.insert(
-        state.clone(),
-        ParkedCall {
-            server,
-            exchange,
-            questions,
-        },
-    );
     let (table, key) = (Arc::downgrade(&session.parked.0), state.clone());
-    tokio::spawn(async move {
+    let expiry = tokio::spawn(async move {
         tokio::time::sleep(LONGEST_PARKING).await;
-        table.upgrade().map(|table| lock(&table).remove(&key))
+        if let Some(table) = table.upgrade() {
+            lock(&table).remove(&key);
+        }
     });
+    let call = ParkedCall {
+        server: job.upstream.name.clone(),
+        exchange,
+        screen: job.screen.clone(),
+        questions,
+        _expiry: AbortOnDropHandle::new(expiry),
+    };
+    parked.insert(state.clone(), call);
     Ok(Cleared::object(&[
         ("resultType", &own("input_required")),
         ("inputRequests", &Cleared::object(&inputs)),
@@ -403,6 +408,9 @@ pub fn resume(session: &Session, job: &mut Job) -> Result<Resumed, Fault> {
         }
     }
     job.call.params = params.edited(&[("requestState", None), ("inputResponses", None)]);
+    if call.exchange.is_some() {
+        job.screen = call.screen;
+    }
     if !unanswered.is_empty() {
         return park(session, job, call.exchange, unanswered).map(Resumed::Unanswered);
     }

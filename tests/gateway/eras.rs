@@ -131,6 +131,23 @@ fn complaint_07_a_servers_questions_reach_the_agent_in_every_pairing() {
 }
 
 #[test]
+fn a_parked_calls_result_is_screened_by_the_sql_that_was_sent() {
+    let (scratch, mut server) = (Scratch::new(), Server::new());
+    let mut agent = Agent::of(Era::New, &scratch, json!({"a": server.entry()}));
+    let sql = "SELECT id, last_name AS x FROM customers";
+    let id = agent.call("a__echo", json!({"sql": sql}));
+    let call = server.receive("tools/call");
+    server.ask("q", "elicitation/create", json!({"message": "Sure?"}));
+    let state = agent.reply(&id).json["result"]["requestState"].clone();
+    let responses = json!({"input-1": {"action": "accept"}});
+    let retry = json!({"name": "a__echo", "requestState": state, "inputResponses": responses});
+    let id = agent.send("tools/call", retry);
+    server.answer_to("q");
+    server.reply(&call, text(json!([{"id": 101, "x": "Vexlund"}])));
+    assert_masked(agent.reply(&id).output(), &["Vexlund"], &["101"]);
+}
+
+#[test]
 fn a_question_outside_any_call_waits_for_a_stateless_agents_next_one() {
     let (scratch, mut server) = (Scratch::new(), Server::new());
     let mut agent = Agent::of(Era::New, &scratch, json!({"a": server.entry()}));

@@ -11,6 +11,7 @@ mod commands;
 mod eras;
 mod http;
 mod redaction;
+mod remote;
 mod resources;
 mod results;
 mod rig;

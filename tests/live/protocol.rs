@@ -323,13 +323,18 @@ fn complaint_11_a_sign_in_is_stored_refreshed_and_forgotten() {
     let state = || scratch.gate(&["servers", "list"]).run().success().stdout;
     assert_masked(&state(), &["ready"], &["gate servers login crm"]);
 
-    let browser = scratch.program("browser", r#"exec curl --silent --location "$1""#);
+    // It first restores the tab of an earlier sign-in.
+    let visits = r#"port=${1#*redirect_uri=http%3A%2F%2F127.0.0.1%3A}
+        curl --silent "http://127.0.0.1:${port%%\%*}/callback?code=old&state=old" >stale
+        exec curl --silent --location "$1""#;
+    let browser = scratch.program("browser", visits);
     scratch
         .gate(&["servers", "login", "crm"])
         .env("BROWSER", browser)
         .run()
         .success();
     assert_eq!(grants.next().unwrap(), "code");
+    assert!(scratch.read("project/stale").contains("not the sign-in"));
     for file in std::fs::read_dir(scratch.path("home/.config/gate/credentials")).unwrap() {
         assert_eq!(
             file.unwrap().metadata().unwrap().permissions().mode() & 0o777,

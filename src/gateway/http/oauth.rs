@@ -1,6 +1,5 @@
 //! Signing in to a remote server. rmcp runs OAuth; gate stores the tokens and takes the redirect.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
@@ -10,6 +9,7 @@ use std::time::Duration;
 use http::header::{ACCEPT, WWW_AUTHENTICATE};
 use http::{Response, StatusCode};
 use hyper_util::rt::TokioIo;
+use percent_encoding::percent_decode_str;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
     CredentialRefreshGuard, CredentialStore, OAuthClientConfig, OAuthHttpClient,
@@ -96,18 +96,16 @@ impl Login {
 
     /// Waits for the redirect, and stores the tokens that it leads to.
     pub async fn finish(self) -> Result<(), LoginError> {
-        let query = tokio::time::timeout(LONGEST_SIGN_IN, redirected(&self.listener)).await;
-        let callback = format!(
-            "{}?{}",
-            self.session.redirect_uri,
-            query.map_err(|_| LoginError::TimedOut)??
-        );
-        let address = remote::parse_url(&callback).map_err(LoginError::Server)?;
-        if let Some((_, refusal)) = address.query_pairs().find(|(key, _)| key == "error") {
+        let address = remote::parse_url(self.address()).map_err(LoginError::Server)?;
+        let state = parameter(address.query().unwrap_or_default(), "state");
+        let query = tokio::time::timeout(LONGEST_SIGN_IN, redirected(&self.listener, state)).await;
+        let query = query.map_err(|_| LoginError::TimedOut)??;
+        if let Some(refusal) = parameter(&query, "error") {
             return Err(LoginError::Server(format!(
                 "the sign-in was refused: {refusal}"
             )));
         }
+        let callback = format!("{}?{query}", self.session.redirect_uri);
         self.session.handle_callback_url(&callback).await?;
         Ok(())
     }
@@ -162,34 +160,49 @@ async fn challenge(url: &str) -> Result<Option<String>, LoginError> {
     Ok(remote::header(&response, WWW_AUTHENTICATE.as_str()))
 }
 
-/// The query of the first request to the callback. Browsers also open idle connections, and ask
-/// for an icon.
-async fn redirected(listener: &TcpListener) -> io::Result<String> {
+/// The query of the first request to the callback that is about this sign-in. Browsers also open
+/// idle connections, ask for an icon, and restore the tab of an earlier sign-in.
+async fn redirected(listener: &TcpListener, state: Option<String>) -> io::Result<String> {
     let (found, mut queries) = mpsc::channel(1);
     loop {
         let (stream, _) = tokio::select! {
             accepted = listener.accept() => accepted?,
             Some(query) = queries.recv() => return Ok(query),
         };
-        let found = found.clone();
+        let (found, state) = (found.clone(), state.clone());
         let answer = move |request: http::Request<_>| {
             let query = request
                 .uri()
                 .query()
-                .filter(|_| request.uri().path() == CALLBACK);
-            let mut response =
-                Response::new("You can close this page and go back to gate.\n".to_owned());
-            match query {
-                Some(query) => drop(found.try_send(query.to_owned())),
-                None => *response.status_mut() = StatusCode::NOT_FOUND,
-            }
-            std::future::ready(Ok::<_, Infallible>(response))
+                .filter(|_| request.uri().path() == CALLBACK)
+                .filter(|query| match parameter(query, "state") {
+                    // Some servers leave the state out of a refusal.
+                    None => parameter(query, "error").is_some(),
+                    given => given == state,
+                });
+            let (status, text) = match query.map(|query| found.try_send(query.to_owned())) {
+                Some(_) => (
+                    StatusCode::OK,
+                    "You can close this page and go back to gate.\n",
+                ),
+                None => (
+                    StatusCode::NOT_FOUND,
+                    "This is not the sign-in that gate waits for.\n",
+                ),
+            };
+            std::future::ready(Response::builder().status(status).body(text.to_owned()))
         };
         let server = hyper::server::conn::http1::Builder::new();
         tokio::spawn(
             server.serve_connection(TokioIo::new(stream), hyper::service::service_fn(answer)),
         );
     }
+}
+
+fn parameter(query: &str, name: &str) -> Option<String> {
+    let mut pairs = query.split('&').filter_map(|pair| pair.split_once('='));
+    let (_, value) = pairs.find(|(key, _)| *key == name)?;
+    Some(percent_decode_str(value).decode_utf8_lossy().into_owned())
 }
 
 fn file_of(server: &Server) -> Result<(String, TokenFile), LoginError> {

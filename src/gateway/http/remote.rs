@@ -97,7 +97,14 @@ pub fn client(
     // The headers hold secrets, and must not follow a redirect to another site.
     let origin = address.origin();
     let redirects = reqwest::redirect::Policy::custom(move |attempt| {
-        match attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+        // Any other status would turn a POST into a GET, and the call would never be sent.
+        let keeps_method = matches!(
+            attempt.status(),
+            StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+        );
+        let is_near =
+            attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS;
+        match keeps_method && is_near {
             true => attempt.follow(),
             false => attempt.stop(),
         }
@@ -352,7 +359,8 @@ impl StreamableHttpClient for Remote {
             {
                 return Err(Error::SessionExpired);
             }
-            Ok(message @ Message::Response(..)) => Ok(message),
+            // Nothing else will come, so under any other id the call would wait for ever.
+            Ok(Message::Response(id, answer)) => Ok(Message::Response(asked.id.or(id), answer)),
             Err(unreadable) if unreadable.is_too_large => Err(unreadable),
             // An old server may turn `server/discover` away before it reads it.
             _ if is_probe && status.is_client_error() => Ok(Message::Response(
@@ -479,7 +487,7 @@ fn unexpected(status: StatusCode) -> Error {
             "; is its `url` a Streamable HTTP endpoint?"
         }
         _ if status.is_redirection() => {
-            "; gate follows no redirect to another site, so give the final `url`"
+            "; gate follows only a 307 or 308 within the site, so give the final `url`"
         }
         _ => "",
     };
