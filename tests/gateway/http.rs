@@ -18,14 +18,14 @@ use crate::support::{Run, Scratch, assert_masked};
 const TOKEN: &str = "home/.config/gate/credentials/http-token";
 
 /// A `gate mcp --http` in front of one server, which it calls `a`.
-struct Front {
+pub struct Front {
     process: Child,
     address: String,
     token: String,
 }
 
 impl Front {
-    fn start(scratch: &Scratch, entry: Value, address: &str) -> Self {
+    pub fn start(scratch: &Scratch, entry: Value, address: &str) -> Self {
         write_servers(scratch, json!({"a": entry}));
         let mut process = scratch
             .gate(&["mcp", "--http", address])
@@ -49,7 +49,7 @@ impl Front {
         }
     }
 
-    fn entry(&self) -> Value {
+    pub fn entry(&self) -> Value {
         let headers = json!({"Authorization": format!("Bearer {}", self.token)});
         json!({"url": format!("http://{}/mcp", self.address), "headers": headers})
     }

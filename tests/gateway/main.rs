@@ -15,5 +15,8 @@ mod remote;
 mod resources;
 mod results;
 mod rig;
+#[cfg(target_os = "linux")]
+mod soak;
 mod supervision;
 mod tokens;
+mod traces;

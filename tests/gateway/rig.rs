@@ -62,7 +62,7 @@ impl Line {
     }
 }
 
-fn lines(source: impl Read) -> impl Iterator<Item = Line> {
+pub fn lines(source: impl Read) -> impl Iterator<Item = Line> {
     let line = |bytes: Vec<u8>| Line {
         json: serde_json::from_slice(&bytes).unwrap_or_default(),
         bytes,
@@ -111,6 +111,12 @@ impl Mailbox {
                 .iter()
                 .any(|start| line.bytes.starts_with(start.as_bytes()))
         })
+    }
+
+    /// All that is left, once the sender has ended.
+    pub fn rest(&mut self) -> &[Line] {
+        self.skipped.extend(self.incoming.iter());
+        &self.skipped
     }
 
     pub fn has_seen(&mut self, method: &str) -> bool {
@@ -222,11 +228,7 @@ impl Server {
 
     /// The same, for a process that first runs this shell code.
     pub fn entry_after(&self, script: &str) -> Value {
-        let port = self.port;
-        let relay = format!(
-            "{script}\nexec 3<>/dev/tcp/127.0.0.1/{port}; (cat >&3; kill $$) <&0 2>&- & exec cat <&3"
-        );
-        json!({"command": "bash", "args": ["-c", relay]})
+        relay_to(self.port, script)
     }
 
     #[track_caller]
@@ -272,6 +274,14 @@ impl Server {
             .shutdown(Shutdown::Both)
             .unwrap();
     }
+}
+
+/// The entry of a process that copies its stdio to a port. `script` runs first, with the port as 3.
+pub fn relay_to(port: u16, script: &str) -> Value {
+    let relay = format!(
+        "exec 3<>/dev/tcp/127.0.0.1/{port}\n{script}\n(cat >&3; kill $$) <&0 2>&- & exec cat <&3"
+    );
+    json!({"command": "bash", "args": ["-c", relay]})
 }
 
 /// With the id last, as the TypeScript SDK writes it.

@@ -90,8 +90,15 @@ pub fn run(arguments: Arguments) -> Outcome {
 
 fn list(servers: &Servers, source: &Source, as_json: bool) -> Result<(), Failure> {
     source.waiting(servers).into_iter().for_each(super::warn);
-    let statuses = gateway::survey(load_policy()?, servers)
+    let mut statuses = gateway::survey(load_policy()?, servers)
         .map_err(|error| Failure::new("cannot check the servers").because(error))?;
+    // For JSON too, which escapes only the control characters of ASCII.
+    for reason in statuses
+        .iter_mut()
+        .filter_map(|status| status.error.as_mut())
+    {
+        *reason = printable(reason).into_owned();
+    }
     if as_json {
         return print_json(&statuses);
     }
@@ -118,7 +125,7 @@ fn table(statuses: &[Status]) -> String {
     let rows = statuses.iter().map(|status| {
         let rest = match (status.tools, status.start_ms) {
             (Some(tools), Some(time)) => format!("{tools:5}  {time} ms"),
-            _ => printable(status.error.as_deref().unwrap_or_default()).into_owned(),
+            _ => status.error.clone().unwrap_or_default(),
         };
         row(
             &printable(&status.name),
