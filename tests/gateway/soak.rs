@@ -215,6 +215,7 @@ fn has_processes_in(scratch: &Scratch) -> bool {
         .any(|process| fs::read_link(process.path().join("cwd")).is_ok_and(|cwd| cwd == folder))
 }
 
+#[allow(clippy::print_stdout, reason = "the figures of a full run are of use")]
 fn soak(era: Era) {
     let calls = std::env::var("GATE_SOAK_CALLS").map_or(3000, |calls| calls.parse().unwrap());
     let (scratch, remote, began) = (Scratch::new(), Scratch::new(), Instant::now());
@@ -252,7 +253,7 @@ fn soak(era: Era) {
         caller.descriptors().1,
     );
     assert!((1..calls / 2).contains(&caller.failed), "{report}");
-    writeln!(std::io::stdout(), "{report}").unwrap();
+    println!("{report}");
 
     assert!(has_processes_in(&scratch) && caller.agent.leave().success());
     assert!(!caller.agent.mailbox.rest().iter().any(is_answer));

@@ -157,7 +157,7 @@ mod tests {
         let held = backlog.hold(64 << 20);
         assert_eq!(lines.next().await.unwrap().ok().unwrap(), "small");
         assert!(futures::FutureExt::now_or_never(lines.next()).is_none());
-        assert!(lines.buffer.len() < 1 << 19);
+        assert!(lines.buffer.len() < LONG_TO_READ / 8);
         drop(held);
         assert_eq!(lines.next().await.unwrap().ok().unwrap().len(), 1 << 20);
     }
