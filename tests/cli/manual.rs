@@ -200,7 +200,11 @@ fn every_link_and_path_leads_somewhere() {
 
 #[test]
 fn the_tests_that_the_threat_model_names_exist() {
-    let named = captures(r"`(\w+(?:::\w+)+)`", &Page::named("THREAT-MODEL.md").text);
+    let named = captures(
+        r"`([a-z]+(?:::[a-z0-9_]+)+)`",
+        &Page::named("THREAT-MODEL.md").text,
+    );
+    assert!(named.len() > 20);
     let exists = |name: &&String| {
         let (module, test) = name.rsplit_once("::").unwrap();
         let module = module.replace("::", "/");
