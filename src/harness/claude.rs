@@ -14,7 +14,8 @@ pub const CLAUDE_CODE: Prefixed = Prefixed {
     agent: Agent::ClaudeCode,
     project_folder: ".claude",
     prefix: "CLAUDE_CODE_SHELL_PREFIX",
-    quotes_prefix: true,
+    // It takes what follows ` -` for options, and pastes that into a shell line as it is.
+    reads_as_path: |prefix| !prefix.contains(" -"),
     fails_closed: true,
     // A replacement of any other shape is ignored, and the raw output is sent.
     replacement: Event::output_with,
@@ -26,8 +27,8 @@ pub struct Prefixed {
     pub project_folder: &'static str,
     /// The variable that names the program to put before every command.
     pub prefix: &'static str,
-    /// False if the agent pastes the prefix into a shell line as it is.
-    pub quotes_prefix: bool,
+    /// Whether the agent would take this prefix for one path.
+    pub reads_as_path: fn(&str) -> bool,
     /// A hook can be marked so that its failure blocks the call.
     pub fails_closed: bool,
     /// The `updatedToolOutput` that shows a text.
@@ -58,7 +59,8 @@ impl Harness for Prefixed {
         scope: Scope,
         changes: &mut Changes,
     ) -> Result<Vec<String>, SetupError> {
-        if !self.quotes_prefix && rewrite::quote_path(&site.home).starts_with('\'') {
+        // Without the prefix, the hook rewrites each protected line.
+        if !(self.reads_as_path)(&site.home.to_string_lossy()) {
             return Ok(Vec::new());
         }
         let [local, project, user] = self.settings(site);

@@ -23,7 +23,8 @@ pub struct HookFile {
 /// The command for an agent's entries. A project's file is shared, so it gets no path of this machine.
 pub fn hook_command(agent: Agent, site: &Site, scope: Scope) -> String {
     let gate = match scope {
-        Scope::User => quote_path(&site.gate),
+        // Gemini expands `$NAME` in its settings, also inside quotes, unless the two are apart.
+        Scope::User => quote_path(&site.gate).replace('$', "$''"),
         Scope::Project => "gate".to_owned(),
     };
     match agent {

@@ -5,13 +5,15 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, Scratch, assert_masked};
+use crate::support::{Run, STATE, Scratch, assert_masked};
 
-const LOG: &str = "home/.local/state/gate/stats.jsonl";
+fn log() -> String {
+    format!("{STATE}/stats.jsonl")
+}
 const ROWS: &str = "id,email,last_name\n1,ann@example.com,Quenneville\n2,bo@example.com,\n";
 
 fn events(scratch: &Scratch) -> Vec<Value> {
-    let text = scratch.read(LOG);
+    let text = scratch.read(&log());
     text.lines()
         .map(|line| serde_json::from_str(line).unwrap())
         .collect()
@@ -74,7 +76,7 @@ fn each_response_and_refusal_on_both_paths_is_one_event_without_values() {
     assert_eq!(Vec::from_iter(events.iter().map(brief)), expected);
     assert_eq!(events[1]["types"], json!({"email": 3, "name": 1}));
     assert!(events[1]["v"] == 1 && events[1]["overhead_us"].as_u64() > Some(0));
-    assert_masked(&scratch.read(LOG), &["@", "Quenneville", "UPDATE"], &[]);
+    assert_masked(&scratch.read(&log()), &["@", "Quenneville", "UPDATE"], &[]);
 }
 
 #[test]
@@ -92,7 +94,7 @@ fn a_log_that_is_off_or_cannot_be_written_fails_nothing() {
     scratch.gate(&["demo"]).run().success();
     scratch.config("stats: {enabled: false}");
     scratch.gate(&["run"]).feed(ROWS).success();
-    assert!(!scratch.path(LOG).exists());
+    assert!(!scratch.path(&log()).exists());
 }
 
 #[test]
@@ -139,7 +141,7 @@ fn retro_sums_up_the_log() {
         retro(&[]).success().stdout,
         "The log has no events for this time.\n"
     );
-    scratch.write(LOG, HISTORY);
+    scratch.write(&log(), HISTORY);
     insta::assert_snapshot!(retro(&[]).success().stdout, @r"
     2026-01-01 to 2026-01-03
       Responses      4
@@ -189,7 +191,7 @@ fn retro_sums_up_the_log() {
 #[test]
 fn log_shows_the_last_events_and_then_new_ones() {
     let scratch = Scratch::new();
-    scratch.write(LOG, HISTORY);
+    scratch.write(&log(), HISTORY);
     let expected = "2026-01-03 01:00:00  bash  psql        masked 30: email 30\n\
                     2026-01-03 02:00:00  mcp   crm         refused\n";
     assert_eq!(

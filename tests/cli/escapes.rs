@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, Scratch};
+use crate::support::{Run, STATE, Scratch};
 
 /// Sets the title, clears the screen in two ways, forges a line and reverses the rest.
 const HOSTILE: &str = "\u{1b}]0;x\u{7}\u{1b}[2J\u{9b}2J\u{7f}\rforged\u{202e}mark";
@@ -46,12 +46,8 @@ fn a_logs_names_cannot_drive_the_terminal() {
     let scratch = Scratch::new();
     let counts = json!({HOSTILE: 1});
     let event = |path| json!({"ts": 1, "path": path, "tool": HOSTILE, "fields_redacted": 1, "types": counts, "low_confidence": counts});
-    let folder = match cfg!(target_os = "macos") {
-        true => "Library/Application Support",
-        false => ".local/state",
-    };
     let log = format!("{}\n{}\n", event("bash"), event("mcp"));
-    scratch.write(&format!("home/{folder}/gate/stats.jsonl"), log);
+    scratch.write(&format!("{STATE}/stats.jsonl"), log);
     for arguments in ["retro", "retro --json", "log", "log --json"] {
         shown(&scratch, arguments, "");
     }

@@ -193,7 +193,7 @@ fn an_agent_cannot_uninstall() {
 #[test]
 fn odd_characters_in_paths_stay_text() {
     let scratch = Scratch::new();
-    let home = scratch.path("o'dd \"$(touch ran)\" `touch ran`;touch ran\ntouch ran é\\");
+    let home = scratch.path("o'dd -x $HOME \"$(touch ran)\" `touch ran`;touch ran\ntouch ran é\\");
     std::fs::create_dir(&home).unwrap();
     std::os::unix::fs::symlink(GATE, home.join("gate")).unwrap();
     let gate = |arguments: &[&str]| {
@@ -211,6 +211,12 @@ fn odd_characters_in_paths_stay_text() {
     ] {
         assert_eq!(report.matches(proof).count(), AGENTS.len(), "{report}");
     }
+    // Gemini would expand the variable, and Claude Code would split a prefix at the dash.
+    let settings =
+        |agent: &str| std::fs::read_to_string(home.join(agent).join("settings.json")).unwrap();
+    let gemini: serde_json::Value = serde_json::from_str(&settings(".gemini")).unwrap();
+    assert_masked(&gemini["hooks"].to_string(), &["$HOME"], &["HOME"]);
+    assert_masked(&settings(".claude"), &["SHELL_PREFIX"], &["PreToolUse"]);
     gate(&["uninstall", "--yes"]).success();
     assert_eq!(gate(&["doctor"]).stdout.matches("canary").count(), 0);
     assert!(!scratch.path("project/ran").exists());

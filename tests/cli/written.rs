@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::lines::for_each_route;
 use crate::support::agent::Agent;
-use crate::support::{Scratch, assert_masked};
+use crate::support::{STATE, Scratch, assert_masked};
 
 const ROWS: &str = r"printf 'id,tag\n101,Xylqor\n102,Vrenbok\n103,Zandrift\n'";
 const NAMES: &[&str] = &["Xylqor", "Vrenbok", "Zandrift"];
@@ -36,7 +36,7 @@ fn later_commands_that_reach_the_file_are_filtered() {
         ] {
             assert_masked(&agent.run(line).all(), &[], &["tam@example.com"]);
         }
-        let stored = scratch.read("home/.local/state/gate/written.jsonl");
+        let stored = scratch.read(&format!("{STATE}/written.jsonl"));
         assert_masked(&stored, &[NAMES, &["Quenby"]].concat(), &["my rows.csv"]);
     });
 }

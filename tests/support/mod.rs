@@ -17,6 +17,12 @@ use tempfile::TempDir;
 
 pub const GATE: &str = env!("CARGO_BIN_EXE_gate");
 
+/// The folder of the log and of the list of exports, in a [`Scratch`].
+pub const STATE: &str = match cfg!(target_os = "macos") {
+    true => "home/Library/Application Support/gate",
+    false => "home/.local/state/gate",
+};
+
 /// Holds `home/`, `project/` (the working directory) and `bin/` (first on the `PATH`, with `gate`).
 pub struct Scratch {
     _folder: TempDir,
