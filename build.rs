@@ -1,9 +1,11 @@
 //! Compiles the word lists in `src/detect/data/` to static hash tables, so that gate parses and
-//! hashes no vocabulary when it starts. `docs/detection.md` describes the files.
+//! hashes no vocabulary when it starts. `docs/detection.md` describes the files. It also has the
+//! binary linked so that it loads quickly.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 #[allow(dead_code)]
@@ -47,6 +49,33 @@ fn main() {
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     tables.write(&out);
+    link_for_a_quick_start();
+}
+
+/// The hook starts before every shell command, and relocating a position-independent gate takes
+/// as long as all the rest of it. Libraries, heap and stack still get random addresses.
+fn link_for_a_quick_start() {
+    let variable = |name| env::var(name).unwrap_or_default();
+    let target = variable("TARGET");
+    if !target.ends_with("-linux-gnu")
+        || variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
+    {
+        return;
+    }
+    println!("cargo::rustc-link-arg-bins=-no-pie");
+    // With the unwinder linked in, there is one library fewer to load.
+    let asked = Command::new("cc")
+        .arg("-print-file-name=libgcc_eh.a")
+        .output();
+    let unwinder = asked.map(|answer| String::from_utf8_lossy(&answer.stdout).trim().to_owned());
+    if let Ok(unwinder) = unwinder
+        && unwinder.starts_with('/')
+        && target == variable("HOST")
+    {
+        println!(
+            "cargo::rustc-link-arg-bins=-Wl,--push-state,--whole-archive,{unwinder},--pop-state"
+        );
+    }
 }
 
 /// English comes first, since the first role that a word is given is the one it keeps.

@@ -1,6 +1,7 @@
 //! gate keeps personal data out of a coding agent's context.
 
 pub mod audit;
+mod bytes;
 pub mod cli;
 pub mod config;
 pub mod detect;

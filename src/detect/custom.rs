@@ -138,6 +138,10 @@ impl Rules {
         self.labels.iter().any(|known| known == label)
     }
 
+    pub fn has_patterns(&self) -> bool {
+        !self.patterns.is_empty()
+    }
+
     pub fn has_lists(&self) -> bool {
         !self.denied.is_empty() || !self.allowed.is_empty()
     }
@@ -172,7 +176,7 @@ impl Rules {
     /// Adds the patterns' matches to the built-in ones in `matches[first..]`.
     #[inline]
     pub fn find(&self, text: &[u8], first: usize, matches: &mut Vec<Match>) {
-        if !self.patterns.is_empty() {
+        if self.has_patterns() {
             self.find_patterns(text, first, matches);
         }
     }

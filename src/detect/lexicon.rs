@@ -6,6 +6,7 @@ use std::ops::{BitOr, Range};
 
 use super::key::{Key, fold};
 use super::text::{Text, is_accent, is_letter};
+use crate::bytes::{self, Block, Classes};
 
 static TABLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/prose.bin"));
 static ENDINGS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/endings.bin"));
@@ -83,18 +84,21 @@ impl BitOr for Traits {
 
 #[inline]
 pub fn key_of(word: &[u8]) -> Key {
-    let (mut key, mut index) = (Key::EMPTY, 0);
-    while index < word.len() {
-        if word[index].is_ascii_alphabetic() {
-            key = key.then(char::from(word[index] | 0x20));
-            index += 1;
-            continue;
-        }
-        let letter;
-        (letter, index) = word.char_at(index);
-        if is_letter(letter) && !is_accent(letter) {
-            key = key.then(fold(letter));
-        }
+    let (ascii, rest) = word.split_at(bytes::run_end(word, 0, Block::letters));
+    let key = ascii
+        .iter()
+        .fold(Key::EMPTY, |key, byte| key.then(char::from(byte | 0x20)));
+    if rest.is_empty() {
+        key
+    } else {
+        continued(key, rest)
     }
-    key
+}
+
+#[inline(never)]
+fn continued(key: Key, rest: &[u8]) -> Key {
+    let letters = rest
+        .letters()
+        .filter(|&letter| is_letter(letter) && !is_accent(letter));
+    letters.map(fold).fold(key, Key::then)
 }

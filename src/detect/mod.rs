@@ -28,6 +28,7 @@ pub use value::escapes::unescape;
 pub use value::person::reads_as_person;
 pub use wording::{is_commonplace, is_complaint, is_firm, is_note};
 
+use crate::bytes::{self, Classes};
 use value::Evidence;
 
 /// A kind, and the rule that says so.
@@ -156,6 +157,12 @@ impl Detector {
         }
     }
 
+    /// Whether `text` is a number, a time or an id in which nothing can be found.
+    #[inline(always)]
+    pub fn passes_over(&self, text: &[u8]) -> bool {
+        value::is_plain(text) && !self.custom.has_patterns()
+    }
+
     /// Appends the personal spans of `text`, sorted and disjoint.
     #[inline]
     pub fn find(&self, text: &[u8], matches: &mut Vec<Match>) {
@@ -167,8 +174,8 @@ impl Detector {
     pub fn find_evident(&self, text: &[u8], matches: &mut Vec<Match>) {
         // A column such as `event` or `task` may hold sentences all the same.
         let lowercase_words = || {
-            text.windows(2)
-                .filter(|pair| pair[0] == b' ' && pair[1].is_ascii_lowercase())
+            bytes::positions(text, 0..text.len() - 1, |block| block.is(b' '))
+                .filter(|&space| text[space + 1].is_ascii_lowercase())
         };
         let is_sentence = text.len() > 32 && lowercase_words().nth(3).is_some();
         self.find_on(

@@ -3,6 +3,10 @@
 //! One number in ten passes a checksum by chance, and many a town has a person's name. A column
 //! whose values nearly all do so is another matter.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use super::ids::{self, SCHEMES};
 use super::shape::is_blank;
 use super::text::{Compact, Text};
@@ -74,9 +78,7 @@ impl Profile {
             return false;
         }
         let (evidence, is_candidate) = Self::evidence(value);
-        let hash = value.iter().fold(0u32, |hash, &byte| {
-            (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-        });
+        let hash = FxBuildHasher.hash_one(value) as u32;
         if is_open && !self.distinct[..self.distinct_count].contains(&hash) {
             self.distinct[self.distinct_count] = hash;
             self.distinct_count += 1;

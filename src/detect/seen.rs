@@ -4,6 +4,7 @@ use super::key::Key;
 use super::lexicon::{self, Traits, key_of};
 use super::text::{Text, is_capital, is_letter, is_spaced_letter, is_unspaced, placeholder_end};
 use super::{Finding, Kind, Match};
+use crate::bytes::{self, Block, Classes};
 
 const FINDING: Finding = Finding::new(Kind::Name, "name seen earlier");
 /// Each bucket keeps its two latest words, so memory stays at 64 KiB.
@@ -20,7 +21,7 @@ pub struct SeenNames {
 
 impl SeenNames {
     pub fn remember(&mut self, name: &[u8]) {
-        if name.iter().any(u8::is_ascii_digit) {
+        if bytes::any(name, Block::digits) {
             return;
         }
         if self.buckets.is_empty() {
@@ -29,8 +30,12 @@ impl SeenNames {
         let name = &name[..name.len().min(120)];
         let mut start = 0;
         while start < name.len() {
-            let letters = name.skip(start, |byte| byte.is_ascii_alphabetic());
-            let end = name.skip_chars(letters, is_letter);
+            let letters = bytes::run_end(name, start, Block::letters);
+            let end = if name.at(letters).is_ascii() {
+                letters
+            } else {
+                name.skip_chars(letters, is_letter)
+            };
             // Two letters of an alphabet are a particle, but two Chinese characters are a name.
             if end - start > 2 {
                 self.has_unspaced |= end > letters && is_unspaced(name.char_at(letters).0);
@@ -49,22 +54,21 @@ impl SeenNames {
     }
 
     /// Appends the remembered names in `text`, in order.
+    #[inline]
     pub fn find(&self, text: &[u8], matches: &mut Vec<Match>) {
         if self.buckets.is_empty() {
             return;
         }
         let mut index = 0;
         loop {
-            let start = text.skip(index, |byte| {
-                !byte.is_ascii_uppercase() && byte != b'[' && byte < 0xc0
-            });
-            if start >= text.len() {
+            let may_start = |block: Block| block.within(b'A'..=b'[') | block.within(0xc0..=0xff);
+            let Some(start) = bytes::find(text, index, may_start) else {
                 return;
-            }
+            };
             let (letter, next) = text.char_at(start);
             index = placeholder_end(text, start).unwrap_or(next);
             let end = if is_capital(letter) {
-                index = text.skip_chars(next, is_spaced_letter);
+                index = text.word_end(next);
                 self.spaced_end(text, start, index)
             } else if self.has_unspaced && is_unspaced(letter) {
                 self.unspaced_end(text, start)

@@ -4,13 +4,14 @@ use super::lexicon::{self, Traits};
 use super::text::{Text, is_any, is_digit, is_letter, placeholder_end, starts_with_uuid};
 use super::value::{cue, date, network, person, phone, street};
 use super::{Category, Finding, Kind};
+use crate::bytes;
 
 impl Kind {
     /// Whether a value in a column of this kind stays all the same: it is blank, a flag, a count,
     /// the name of a type, or an address that is nobody's.
     pub fn spares(self, value: &[u8]) -> bool {
         let value = value.trim_ascii();
-        if is_blank(value) {
+        if spells_nothing(value) {
             return true;
         }
         let is_count = value.len() <= 3 && value.iter().all(u8::is_ascii_digit);
@@ -22,7 +23,7 @@ impl Kind {
             // A repository's `full_name` is `owner/name`.
             Kind::Name => {
                 is_count
-                    || (value.contains(&b'/')
+                    || (bytes::has(value, b'/')
                         && value.iter().all(u8::is_ascii_graphic)
                         && !person::is_name_like(value))
             }
@@ -42,7 +43,11 @@ impl Kind {
 
 /// Empty, a spelling of NULL, or masked already.
 pub fn is_blank(value: &[u8]) -> bool {
-    let value = value.trim_ascii();
+    spells_nothing(value.trim_ascii())
+}
+
+#[inline(always)]
+fn spells_nothing(value: &[u8]) -> bool {
     matches!(
         value,
         b"" | b"NULL"
@@ -76,6 +81,7 @@ pub fn is_blank(value: &[u8]) -> bool {
         || placeholder_end(value, 0) == Some(value.len())
 }
 
+#[inline(always)]
 fn is_flag(kind: Kind, value: &[u8]) -> bool {
     match value {
         b"true" | b"false" | b"True" | b"False" | b"TRUE" | b"FALSE" => true,
@@ -89,7 +95,7 @@ fn is_flag(kind: Kind, value: &[u8]) -> bool {
 
 /// `1200 rows`: a line of a log may open with a table's name and a colon.
 fn is_quantity(value: &[u8]) -> bool {
-    is_digit(value[0]) && cue::is_quantity(value, value.skip(0, is_digit))
+    is_digit(value[0]) && cue::is_quantity(value, value.skip(1, is_digit))
 }
 
 /// `^9.0.5`: a package may be called `ip` or `cookie`.
@@ -106,13 +112,14 @@ fn is_version(value: &[u8]) -> bool {
 
 /// `varchar(60)`, `timestamp with time zone`, `Optional[str]`: a schema lists these beside a column's name.
 fn is_type_name(kind: Kind, value: &[u8]) -> bool {
+    let opening = value.first_chunk::<3>().filter(|_| value.len() <= 64);
+    opening.is_some_and(|opening| opens_a_type(&opening.map(|byte| byte | 0x20)))
+        && has_only_type_words(kind, value)
+}
+
+#[inline(never)]
+fn has_only_type_words(kind: Kind, value: &[u8]) -> bool {
     let first_end = value.skip(0, |byte| byte.is_ascii_alphabetic());
-    if first_end < 3
-        || value.len() > 64
-        || !opens_a_type(&[value[0] | 0x20, value[1] | 0x20, value[2] | 0x20])
-    {
-        return false;
-    }
     let first = Traits::of(&value[..first_end]);
     let mut words = value
         .split(|byte| !byte.is_ascii_alphabetic())

@@ -3,11 +3,15 @@
 
 use std::ops::Range;
 
+use crate::bytes::{self, Block, Classes};
+
 pub const DIGIT: u8 = 1;
 pub const UPPER: u8 = 2;
 pub const LOWER: u8 = 4;
 /// Set for letters past `f`.
 pub const NOT_HEX: u8 = 8;
+
+const LONGEST_WORD: usize = 64;
 
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
@@ -42,6 +46,8 @@ pub trait Text {
     fn skip_chars(&self, index: usize, accepted: impl Fn(char) -> bool) -> usize;
     fn skip_chars_back(&self, index: usize, limit: usize, accepted: impl Fn(char) -> bool)
     -> usize;
+    /// The end of the letters of a spaced script that start at `index`.
+    fn word_end(&self, index: usize) -> usize;
     /// The word that ends before `index`, across at most three bytes of `gap`.
     fn word_before(&self, index: usize, gap: &[u8]) -> Option<Range<usize>>;
     /// The word that starts after `index`, across at most three bytes of `gap`.
@@ -89,39 +95,19 @@ impl Text for [u8] {
         (index, seen)
     }
 
-    #[inline]
+    #[inline(always)]
     fn char_at(&self, index: usize) -> (char, usize) {
-        let lead = self.at(index);
-        let (width, mut code) = match lead {
-            0..0x80 => return (char::from(lead), index + 1),
-            0xc2..0xe0 => (2, u32::from(lead & 0x1f)),
-            0xe0..0xf0 => (3, u32::from(lead & 0x0f)),
-            0xf0..0xf5 => (4, u32::from(lead & 0x07)),
-            _ => return (char::REPLACEMENT_CHARACTER, index + 1),
-        };
-        for offset in 1..width {
-            let byte = self.at(index + offset);
-            if byte & 0xc0 != 0x80 {
-                return (char::REPLACEMENT_CHARACTER, index + 1);
-            }
-            code = code << 6 | u32::from(byte & 0x3f);
+        match self.at(index) {
+            ascii @ 0..0x80 => (char::from(ascii), index + 1),
+            _ => wide_char_at(self, index),
         }
-        let letter = char::from_u32(code).filter(|letter| letter.len_utf8() == width);
-        (letter.unwrap_or(char::REPLACEMENT_CHARACTER), index + width)
     }
 
-    #[inline]
+    #[inline(always)]
     fn char_before(&self, index: usize) -> (char, usize) {
-        let last = index.saturating_sub(1);
-        if self.before(index).is_ascii() {
-            return (char::from(self.before(index)), last);
-        }
-        let start = self
-            .skip_back(index, 3, |byte| byte & 0xc0 == 0x80)
-            .saturating_sub(1);
-        match self.char_at(start) {
-            (letter, end) if end == index => (letter, start),
-            _ => (char::REPLACEMENT_CHARACTER, last),
+        match self.before(index) {
+            ascii @ 0..0x80 => (char::from(ascii), index.saturating_sub(1)),
+            _ => wide_char_before(self, index),
         }
     }
 
@@ -155,19 +141,29 @@ impl Text for [u8] {
         index
     }
 
-    #[inline]
+    #[inline(always)]
     fn word_before(&self, index: usize, gap: &[u8]) -> Option<Range<usize>> {
         let end = self.skip_back(index, 3, |byte| is_any(byte, gap));
-        let start = self.skip_chars_back(end, 64, is_spaced_letter);
+        let start = word_start(self, end);
         (start < end && !self.before(start).is_ascii_digit()).then_some(start..end)
     }
 
-    #[inline]
+    #[inline(always)]
     fn word_after(&self, index: usize, gap: &[u8]) -> Option<Range<usize>> {
         let near = &self[..self.len().min(index + 3)];
         let start = near.skip(index, |byte| is_any(byte, gap));
-        let end = self[..self.len().min(start + 64)].skip_chars(start, is_spaced_letter);
+        let end = self[..self.len().min(start + LONGEST_WORD)].word_end(start);
         (start < end && !self.at(end).is_ascii_digit()).then_some(start..end)
+    }
+
+    #[inline(never)]
+    fn word_end(&self, index: usize) -> usize {
+        let end = bytes::run_end(self, index, Block::letters);
+        if self.at(end).is_ascii() {
+            end
+        } else {
+            self.skip_chars(end, is_spaced_letter)
+        }
     }
 
     #[inline]
@@ -188,9 +184,51 @@ impl Text for [u8] {
             .is_some_and(|rest| rest.starts_with(expected))
     }
 
-    #[inline]
     fn digit_count(&self) -> usize {
-        self.iter().filter(|byte| byte.is_ascii_digit()).count()
+        bytes::count(self, 0..self.len(), Block::digits)
+    }
+}
+
+#[inline(never)]
+fn word_start(text: &[u8], end: usize) -> usize {
+    let floor = end.saturating_sub(LONGEST_WORD);
+    let start = bytes::run_start(text, floor..end, Block::letters);
+    if text.before(start).is_ascii() {
+        start
+    } else {
+        text.skip_chars_back(start, start - floor, is_spaced_letter)
+    }
+}
+
+#[inline]
+fn wide_char_at(text: &[u8], index: usize) -> (char, usize) {
+    let invalid = (char::REPLACEMENT_CHARACTER, index + 1);
+    let lead = text.at(index);
+    let (width, mut code) = match lead {
+        0xc2..0xe0 => (2, u32::from(lead & 0x1f)),
+        0xe0..0xf0 => (3, u32::from(lead & 0x0f)),
+        0xf0..0xf5 => (4, u32::from(lead & 0x07)),
+        _ => return invalid,
+    };
+    for offset in 1..width {
+        let byte = text.at(index + offset);
+        if byte & 0xc0 != 0x80 {
+            return invalid;
+        }
+        code = code << 6 | u32::from(byte & 0x3f);
+    }
+    let letter = char::from_u32(code).filter(|letter| width == 2 || letter.len_utf8() == width);
+    (letter.unwrap_or(char::REPLACEMENT_CHARACTER), index + width)
+}
+
+#[inline(never)]
+fn wide_char_before(text: &[u8], index: usize) -> (char, usize) {
+    let start = text
+        .skip_back(index, 3, |byte| byte & 0xc0 == 0x80)
+        .saturating_sub(1);
+    match text.char_at(start) {
+        (letter, end) if end == index => (letter, start),
+        _ => (char::REPLACEMENT_CHARACTER, index - 1),
     }
 }
 
@@ -284,11 +322,13 @@ pub const UUID_LENGTH: usize = 36;
 #[inline]
 pub fn starts_with_uuid(text: &[u8]) -> bool {
     text.first_chunk::<UUID_LENGTH>().is_some_and(|uuid| {
-        let hex = uuid
-            .iter()
-            .map(|byte| u8::from(byte.is_ascii_hexdigit()))
-            .sum::<u8>();
-        [uuid[8], uuid[13], uuid[18], uuid[23]] == *b"----" && hex == 32
+        let others = |at| {
+            bytes::hits(uuid, at, |block| {
+                !(block.digits() | block.within(b'a'..=b'f') | block.within(b'A'..=b'F'))
+            })
+        };
+        [uuid[8], uuid[13], uuid[18], uuid[23]] == *b"----"
+            && [0, 16, 32].map(others) == [1 << 8 | 1 << 13, 1 << 2 | 1 << 7, 0]
     })
 }
 
@@ -327,11 +367,15 @@ impl std::ops::Deref for Compact {
 }
 
 /// The end of the placeholder that starts at `index`.
-#[inline]
+#[inline(always)]
 pub fn placeholder_end(text: &[u8], index: usize) -> Option<usize> {
-    if !text.has_at(index, b"[PII:") {
-        return None;
-    }
+    text.has_at(index, b"[PII:")
+        .then(|| label_end(text, index))
+        .flatten()
+}
+
+#[inline(never)]
+fn label_end(text: &[u8], index: usize) -> Option<usize> {
     let near = &text[..text.len().min(index + 96)];
     let label = near.skip_chars(index + 5, |letter| {
         is_letter(letter) || matches!(letter, '0'..='9' | '_' | '-')

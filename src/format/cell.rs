@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use unicode_width::UnicodeWidthStr;
 
+use crate::bytes::{self, Classes};
+
 /// One value. The range leaves out its quotes and padding.
 #[derive(Clone, Copy, Debug)]
 pub struct Cell {
@@ -85,7 +87,9 @@ impl Cell {
     /// A cell that is searched for escapes.
     pub fn quoted(bytes: &[u8], range: Range<usize>, quoting: Quoting) -> Self {
         Self {
-            escaped: quoting.next_escape(&bytes[range.clone()]).is_some(),
+            escaped: quoting
+                .next_escape(&bytes[..range.end], range.start)
+                .is_some(),
             ..Self::new(range, quoting)
         }
     }
@@ -105,13 +109,16 @@ impl Cell {
 }
 
 /// The terminal columns that `text` takes.
+#[inline]
 pub fn display_width(text: &[u8]) -> usize {
-    if text
-        .iter()
-        .fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte))
-    {
+    if bytes::all(text, |block| block.within(b' '..=b'~')) {
         text.len()
     } else {
-        String::from_utf8_lossy(text).width()
+        unicode_width(text)
     }
+}
+
+#[inline(never)]
+fn unicode_width(text: &[u8]) -> usize {
+    String::from_utf8_lossy(text).width()
 }

@@ -1,10 +1,10 @@
 //! Reading a cell through its escapes, and escaping what replaces it.
 
 use std::borrow::Cow;
-
-use memchr::{memchr, memchr2};
+use std::mem;
 
 use super::{Cell, Quoting};
+use crate::bytes::{self, Classes};
 
 /// A cell's value, with the way back to its bytes.
 #[derive(Default)]
@@ -18,26 +18,31 @@ impl Decoded {
     pub fn fill(&mut self, raw: &[u8], quoting: Quoting) {
         self.bytes.clear();
         self.marks.clear();
-        let mut at = 0;
-        while let Some(skipped) = quoting.next_escape(&raw[at..]) {
-            self.bytes.extend_from_slice(&raw[at..at + skipped]);
-            at += skipped;
-            match quoting.unescape(&raw[at..]) {
-                Some((meaning, length)) => {
-                    at += length;
-                    match u8::try_from(meaning) {
-                        Ok(byte) if byte.is_ascii() => self.bytes.push(byte),
-                        _ => self.bytes.extend(meaning.encode_utf8(&mut [0; 4]).bytes()),
-                    }
-                    self.marks.push((self.bytes.len(), at));
+        let Some(openers) = quoting.escape_openers() else {
+            return self.bytes.extend_from_slice(raw);
+        };
+        // Locals, which stay in registers.
+        let (mut value, mut marks) = (mem::take(&mut self.bytes), mem::take(&mut self.marks));
+        value.reserve(raw.len());
+        let mut copied = 0;
+        for at in bytes::positions(raw, 0..raw.len(), |block| block.one_of(&openers)) {
+            if at >= copied
+                && let Some((meaning, length)) = unescape(&raw[at..], quoting)
+            {
+                bytes::append(&mut value, raw, copied..at);
+                match u8::try_from(meaning) {
+                    Ok(byte) if byte.is_ascii() => value.push(byte),
+                    _ => value.extend(meaning.encode_utf8(&mut [0; 4]).bytes()),
                 }
-                None => {
-                    self.bytes.push(raw[at]);
-                    at += 1;
-                }
+                copied = at + length;
+                marks.push((value.len(), copied));
             }
         }
-        self.bytes.extend_from_slice(&raw[at..]);
+        value.extend_from_slice(&raw[copied..]);
+        *self = Self {
+            bytes: value,
+            marks,
+        };
     }
 
     /// Maps offsets in the value, given in rising order, to offsets in the cell.
@@ -97,38 +102,48 @@ impl Quoting {
         })
     }
 
-    pub(super) fn next_escape(self, raw: &[u8]) -> Option<usize> {
+    /// The bytes that an escape may start with.
+    #[inline]
+    fn escape_openers(self) -> Option<[u8; 2]> {
         match self {
-            Self::Backslash(b'\'') => memchr2(b'\\', b'\'', raw),
-            Self::Backslash(_) | Self::Latex => memchr(b'\\', raw),
-            Self::Doubled(quote) => memchr(quote, raw),
-            Self::Markup => memchr2(b'&', b'<', raw),
+            Self::Backslash(b'\'') => Some(*b"\\'"),
+            Self::Backslash(_) | Self::Latex => Some([b'\\'; 2]),
+            Self::Doubled(quote) => Some([quote; 2]),
+            Self::Markup => Some(*b"&<"),
             _ => None,
         }
     }
 
-    /// The meaning and length of the escape that starts `raw`.
-    fn unescape(self, raw: &[u8]) -> Option<(char, usize)> {
-        match raw {
-            _ if self == Self::Latex => latex(raw),
-            [b'\\', ..] => backslash(raw),
-            [b'&', ..] => entity(raw),
-            [b'<', ..] => line_break_tag(raw),
-            [quote, again, ..] if quote == again => Some((char::from(*quote), 2)),
-            _ => None,
-        }
+    #[inline]
+    pub(super) fn next_escape(self, raw: &[u8], from: usize) -> Option<usize> {
+        let openers = self.escape_openers()?;
+        bytes::find(raw, from, |block| block.one_of(&openers))
     }
 }
 
+/// The meaning and length of the escape that starts `raw`.
+#[inline(always)]
+fn unescape(raw: &[u8], quoting: Quoting) -> Option<(char, usize)> {
+    match raw {
+        _ if quoting == Quoting::Latex => latex(raw),
+        [b'\\', same @ (b'"' | b'\'' | b'\\' | b'/' | b'`'), ..] => Some((char::from(*same), 2)),
+        [b'\\', b'n', ..] => Some(('\n', 2)),
+        [b'\\', ..] => backslash(raw),
+        [b'&', ..] => entity(raw),
+        [b'<', ..] => line_break_tag(raw),
+        [quote, again, ..] if quote == again => Some((char::from(*quote), 2)),
+        _ => None,
+    }
+}
+
+#[inline(never)]
 fn backslash(raw: &[u8]) -> Option<(char, usize)> {
     let code = |length: usize| Some((char::from_u32(number(raw.get(2..length)?, 16)?)?, length));
     match *raw.get(1)? {
-        b'n' => Some(('\n', 2)),
         b'r' => Some(('\r', 2)),
         b't' => Some(('\t', 2)),
         b'b' => Some(('\u{8}', 2)),
         b'f' => Some(('\u{c}', 2)),
-        same @ (b'"' | b'\'' | b'\\' | b'/' | b'`') => Some((char::from(same), 2)),
         b'x' => code(4),
         b'U' => code(10),
         b'u' => code(6).or_else(|| surrogates(raw)),
@@ -136,6 +151,7 @@ fn backslash(raw: &[u8]) -> Option<(char, usize)> {
     }
 }
 
+#[inline(never)]
 fn latex(raw: &[u8]) -> Option<(char, usize)> {
     const COMMANDS: [(&[u8], char); 7] = [
         (br"\\", '\n'),

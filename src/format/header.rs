@@ -1,9 +1,10 @@
 //! Telling a header from a row, and both from what clients say around their results.
 
 use super::input::{
-    Input, Line, Step, count_leading, is_one_of, is_word, starts_with_ignoring_case,
+    Input, Line, Step, count_leading, is_one_of, is_word, starts_with_ignoring_case, words,
 };
 use super::{Familiarity, Sink};
+use crate::bytes::{self, Block, Classes};
 
 const LONGEST_LABEL: usize = 96;
 const NULLS: &[&str] = &["null", "none", "nan"];
@@ -25,11 +26,12 @@ const TYPES: &[&str] = &[
 pub fn is_label(text: &[u8]) -> bool {
     let starts_well =
         |first: &u8| is_word(*first) && !first.is_ascii_digit() || b"?#%$*".contains(first);
+    let count = |byte| bytes::count(text, 0..text.len(), |block| block.is(byte));
     text.first().is_some_and(starts_well)
         && text.len() <= LONGEST_LABEL
-        && !text.iter().any(|byte| b"@{}\t=;".contains(byte))
-        && text.iter().filter(|&&byte| byte == b'|').count() % 2 == 0
-        && text.iter().filter(|&&byte| byte == b' ').count() < MOST_WORDS
+        && !bytes::any(text, |block| block.one_of(b"@{}\t=;"))
+        && count(b' ') < MOST_WORDS
+        && count(b'|') % 2 == 0
         && !is_one_of(text, NULLS)
 }
 
@@ -44,7 +46,7 @@ pub fn is_identifier(text: &[u8]) -> bool {
             .is_some_and(|start| start.valid().starts_with(char::is_lowercase)),
     };
     text.len() <= LONGEST_LABEL
-        && text.iter().all(|&byte| is_word(byte) || byte == b'.')
+        && bytes::all(text, |block| words(block) | block.is(b'.'))
         && (starts_small || text.contains(&b'_'))
         && !is_one_of(text, NULLS)
 }
@@ -159,7 +161,9 @@ pub fn lists_fields(input: Input, line: Line, sink: &mut impl Sink) -> Step<bool
 
 /// A word, the first byte of the delimiter after it, and the rest.
 fn split_field(text: &[u8]) -> Option<(&[u8], u8, &[u8])> {
-    let (key, rest) = text.split_at(count_leading(text, |byte| is_word(byte) && byte != 0xe2));
+    let (key, rest) = text.split_at(bytes::run_end(text, 0, |block: Block| {
+        words(block) & !block.is(0xe2)
+    }));
     let rest = &rest[count_leading(rest, |byte| byte == b' ')..];
     let value = match rest {
         [b'|' | b',' | b';' | b'\t', value @ ..] | [0xe2, 0x94, 0x82, value @ ..] => value,

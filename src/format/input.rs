@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use memchr::memchr3;
 
+use crate::bytes::{self, Block, Classes};
+
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub bytes: &'a [u8],
@@ -141,9 +143,22 @@ pub fn is_one_of(word: &[u8], words: &[&str]) -> bool {
         .any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
 }
 
+/// [`is_word`] for sixteen bytes.
+#[inline(always)]
+pub fn words(block: Block) -> Block {
+    block.letters() | block.digits() | block.is(b'_') | block.non_ascii()
+}
+
 /// `range` without the white space at its ends.
+#[inline(always)]
 pub fn trim(bytes: &[u8], range: Range<usize>) -> Range<usize> {
-    let text = bytes[range.clone()].trim_ascii_end();
-    let end = range.start + text.len();
-    end - text.trim_ascii_start().len()..end
+    match bytes[range.clone()] {
+        [] | [b'!'..=0xff, .., b'!'..=0xff] => range,
+        _ => {
+            let unpadded = bytes::run_start(bytes, range.clone(), |block| block.is(b' '));
+            let text = bytes[range.start..unpadded].trim_ascii_end();
+            let end = range.start + text.len();
+            end - text.trim_ascii_start().len()..end
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! One cheap pass over a line or value, which tells the readers that need not look at it.
 
+use crate::bytes::{Block, Classes};
+
 /// The classes of bytes that some text holds.
 #[derive(Clone, Copy)]
 pub struct Traits(u8);
@@ -13,9 +15,11 @@ const LAYOUT: u8 = 32;
 const BOX: u8 = 64;
 const SPACE: u8 = 128;
 
+const OPENERS: &[u8; 5] = b"{[(\"'";
+
 static CLASSES: [u8; 256] = {
     let members: [(&[u8], u8); 8] = [
-        (b"{[(\"'", OPENER),
+        (OPENERS, OPENER),
         (b"\t|\0\x1f", DELIMITER),
         (b",;", COMMA),
         (b":", COLON),
@@ -62,10 +66,10 @@ impl Traits {
     }
 }
 
-/// Whether JSON may start at this byte, or its line ends there.
-#[inline]
-pub fn is_opener_or_line_end(byte: u8) -> bool {
-    CLASSES[usize::from(byte)] & OPENER != 0 || byte == b'\n' || byte == b'\r'
+/// The bytes at which JSON may start.
+#[inline(always)]
+pub fn openers(block: Block) -> Block {
+    block.one_of(OPENERS)
 }
 
 /// Whether a value may be a document of its own. If not, reading it would give one run of text.

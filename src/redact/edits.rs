@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::bytes;
 use crate::format::{Cell, Padding, Quoting, display_width};
 
 #[derive(Clone, Copy)]
@@ -40,13 +41,13 @@ pub struct Edits {
 }
 
 impl Edits {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, range: Range<usize>, text: &[u8]) {
         let edit = self.edit(range, text);
         self.list.push(edit);
     }
 
-    #[inline]
+    #[inline(always)]
     fn edit(&mut self, range: Range<usize>, text: &[u8]) -> Edit {
         let start = self.texts.len();
         self.texts.extend_from_slice(text);
@@ -59,14 +60,6 @@ impl Edits {
 
     pub fn held_bytes(&self) -> usize {
         self.texts.len()
-    }
-
-    /// Adds to the replacement that was pushed last.
-    pub fn extend_last(&mut self, text: &[u8]) {
-        if let Some(edit) = self.list.last_mut() {
-            self.texts.extend_from_slice(text);
-            edit.text.1 = self.texts.len();
-        }
     }
 
     pub fn sort(&mut self, first: usize) {
@@ -84,6 +77,9 @@ impl Edits {
 
     /// Escapes the replacements for the place where they will stand.
     pub fn escape(&mut self, first: usize, quoting: Quoting) {
+        if quoting == Quoting::Raw || quoting.is_unquoted_literal() {
+            return;
+        }
         for edit in &mut self.list[first..] {
             let plain = edit.text.0..edit.text.1;
             if !self.texts[plain.clone()]
@@ -163,9 +159,12 @@ impl Edits {
             new += display_width(&self.texts[edit.text.0..edit.text.1]);
         }
         if new < old {
-            self.push(cell.end..cell.end, &[]);
-            self.texts.resize(self.texts.len() + old - new, b' ');
-            self.extend_last(&[]);
+            let text = (self.texts.len(), self.texts.len() + old - new);
+            self.texts.resize(text.1, b' ');
+            self.list.push(Edit {
+                text,
+                ..Edit::deletion(cell.end..cell.end)
+            });
         } else if new > old {
             let after = (new - old).min(padding.after.into());
             let before = (new - old - after).min(padding.before.into());
@@ -173,7 +172,9 @@ impl Edits {
                 self.list
                     .insert(first, Edit::deletion(cell.start - before..cell.start));
             }
-            self.list.push(Edit::deletion(cell.end..cell.end + after));
+            if after > 0 {
+                self.list.push(Edit::deletion(cell.end..cell.end + after));
+            }
         }
     }
 
@@ -187,8 +188,8 @@ impl Edits {
         let (until, mut copied) = (until.unwrap_or(bytes.len()), 0);
         for edit in self.list.drain(..due) {
             // A colour code that stood inside a masked value follows its placeholder.
-            out.extend_from_slice(&bytes[copied..edit.start.max(copied)]);
-            out.extend_from_slice(&self.texts[edit.text.0..edit.text.1]);
+            bytes::append(out, bytes, copied..edit.start.max(copied));
+            bytes::append(out, &self.texts, edit.text.0..edit.text.1);
             copied = copied.max(edit.end);
         }
         out.extend_from_slice(&bytes[copied.min(until)..until]);

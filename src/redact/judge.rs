@@ -12,6 +12,7 @@ use super::evidence::{
 };
 use super::pass::{Pass, Queued};
 use super::special::{POSITION, Special};
+use crate::bytes::{self, Classes};
 use crate::detect::{ColumnClass, Finding, Kind, guess, reads_as_person};
 use crate::format::{Cell, Column, Extent, Familiarity, Footing, LOOK_AHEAD, Piece, is_identifier};
 
@@ -81,36 +82,22 @@ pub fn value_of<'a>(bytes: &'a [u8], cell: &Cell, pieces: Option<&[Piece]>) -> C
 
 impl Pass<'_, '_> {
     /// Takes note of a cell on arrival, and gives its verdict or what it must wait for.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, column: Column, cell: &Cell, pieces: Option<&[Piece]>) -> Verdict {
         let node = &self.run.columns[column];
-        let (rule, on_trial) = (node.rule, node.on_trial);
-        if let Some(record) = self.level.records.last_mut() {
-            // A repository's `full_name` is `owner/name`, and makes it no person.
-            let is_path = || matches!(rule, Rule::Whole(finding) if finding.kind == Kind::Name && cell.of(self.bytes).contains(&b'/') && finding.spares(cell.of(self.bytes)));
-            record.personal = record.personal
-                || node.marks_person && cell.footing != Footing::Stray && !is_path();
-            if node.is_key && may_name_field(cell.of(self.bytes)) {
-                self.level.keys.extend_from_slice(&cell.value(self.bytes));
-                self.level.keys.push(b'\n');
-                // `{"Name": "family_name"}` under `Users` names a field.
-                let value = cell.of(self.bytes);
-                if matches!(rule, Rule::Whole(_))
-                    && is_identifier(value)
-                    && self.run.columns.familiarity(value) == Familiarity::Telling
-                {
-                    return Verdict::Text;
-                }
-            }
+        let is_news = |record: &Record| node.is_key || node.marks_person && !record.personal;
+        if self.level.records.last().is_some_and(is_news) && self.tell_record(column, cell) {
+            return Verdict::Text;
         }
-        match rule {
+        let node = &self.run.columns[column];
+        match node.rule {
             Rule::Scan(_) => Verdict::Scan,
             Rule::Harmless(_) => Verdict::Thing,
             Rule::Whole(finding)
                 if pieces.is_none()
                     && cell.footing == Footing::Firm
                     && !cell.escaped
-                    && !on_trial =>
+                    && !node.on_trial =>
             {
                 self.whole(finding, cell.of(self.bytes))
             }
@@ -119,7 +106,29 @@ impl Pass<'_, '_> {
         }
     }
 
-    #[inline]
+    /// Notes what a cell says of its record. True if it only names a field.
+    #[inline(never)]
+    fn tell_record(&mut self, column: Column, cell: &Cell) -> bool {
+        let (node, value) = (&self.run.columns[column], cell.of(self.bytes));
+        let rule = node.rule;
+        if let Some(record) = self.level.records.last_mut() {
+            // A repository's `full_name` is `owner/name`, and makes it no person.
+            let is_path = || matches!(rule, Rule::Whole(finding) if finding.kind == Kind::Name && bytes::has(value, b'/') && finding.spares(value));
+            record.personal = record.personal
+                || node.marks_person && cell.footing != Footing::Stray && !is_path();
+        }
+        if !node.is_key || !may_name_field(value) {
+            return false;
+        }
+        self.level.keys.extend_from_slice(&cell.value(self.bytes));
+        self.level.keys.push(b'\n');
+        // `{"Name": "family_name"}` under `Users` names a field.
+        matches!(rule, Rule::Whole(_))
+            && is_identifier(value)
+            && self.run.columns.familiarity(value) == Familiarity::Telling
+    }
+
+    #[inline(always)]
     pub fn whole(&mut self, finding: Finding, value: &[u8]) -> Verdict {
         if value.is_empty() || finding.spares(value) || self.run.placeholders.make_up(value) {
             return Verdict::Scan;
@@ -134,6 +143,7 @@ impl Pass<'_, '_> {
         finding.map_or(Verdict::Scan, |finding| self.whole(finding, value))
     }
 
+    #[inline(never)]
     fn weigh(&mut self, column: Column, footing: Footing, value: &[u8]) -> Verdict {
         let rule = self.run.columns[column].rule;
         if let Rule::Whole(finding) = rule
@@ -513,5 +523,5 @@ fn named_by_row(finding: Finding) -> Finding {
 }
 
 fn may_name_field(value: &[u8]) -> bool {
-    value.len() <= LONGEST_KEY && !value.iter().any(|byte| b"=@&".contains(byte))
+    value.len() <= LONGEST_KEY && !bytes::any(value, |block| block.one_of(b"=@&"))
 }

@@ -9,6 +9,7 @@ use super::evidence::is_wordy;
 use super::judge::Verdict;
 use super::pass::{Pass, Queued, Run};
 use super::summary::LOW_CONFIDENCE;
+use crate::bytes::{self, Classes};
 use crate::detect::{Finding, Kind};
 use crate::format::{Cell, Column, Footing, Piece, may_hold_structure};
 
@@ -71,7 +72,7 @@ impl Pass<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mask_whole(&mut self, cell: &Cell, kind: Kind) {
         let Run {
             placeholders,
@@ -91,7 +92,7 @@ impl Pass<'_, '_> {
     }
 
     /// Makes a cell's edits fit its quotes and its width.
-    #[inline]
+    #[inline(always)]
     fn fit(&mut self, first: usize, cell: &Cell, whole: bool) {
         let edits = &mut self.run.edits;
         if !whole || !self.run.placeholders.plain {
@@ -126,15 +127,33 @@ impl Pass<'_, '_> {
     #[inline]
     fn read_value(&mut self, column: Column, verdict: Verdict, value: &[u8]) {
         let first = self.run.edits.list.len();
-        let nests = match verdict {
-            Verdict::Document => true,
-            Verdict::Scan | Verdict::Thing => may_hold_structure(value),
-            _ => false,
-        };
+        let is_harmless = self.run.is_harmless(column, verdict);
+        let is_cell = matches!(verdict, Verdict::Scan | Verdict::Thing);
+        let fingerprint = is_cell
+            .then(|| self.run.clean.fingerprint(value, is_harmless))
+            .flatten();
+        let is_clean = fingerprint.is_some_and(|known| self.run.clean.holds(known));
+        let nests =
+            verdict == Verdict::Document || is_cell && !is_clean && may_hold_structure(value);
         if nests && self.level.depth < DEEPEST_LEVEL {
             self.read_nested(column, verdict == Verdict::Document, value);
         } else {
-            self.run.mask_matches(column, verdict, value);
+            let run = &mut *self.run;
+            run.matches.clear();
+            match (is_clean, is_harmless) {
+                (true, _) => {}
+                (false, true) => run.policy.detector.find_evident(value, &mut run.matches),
+                (false, false) => run.policy.detector.find(value, &mut run.matches),
+            }
+            if let Some(fingerprint) = fingerprint.filter(|_| run.matches.is_empty() && !nests) {
+                run.clean.add(fingerprint);
+            }
+            if !is_harmless {
+                run.seen_names.find(value, &mut run.matches);
+            }
+            if !run.matches.is_empty() {
+                run.mask_found(column, value);
+            }
         }
         if self.run.echoes.is_some() {
             self.run
@@ -142,6 +161,7 @@ impl Pass<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn read_nested(&mut self, root: Column, is_output: bool, value: &[u8]) {
         let mut level = self.run.spare_levels.pop().unwrap_or_default();
         (level.root, level.depth, level.is_output) = (root, self.level.depth + 1, is_output);
@@ -189,32 +209,20 @@ impl Pass<'_, '_> {
 }
 
 impl Run<'_> {
-    #[inline]
-    fn mask_matches(&mut self, column: Column, verdict: Verdict, text: &[u8]) {
-        self.matches.clear();
-        // Text inside a thing's name comes as that column's too.
-        let is_harmless = verdict == Verdict::Thing
+    /// Whether only evident matches count. Text inside a thing's name comes as that column's too.
+    #[inline(always)]
+    fn is_harmless(&self, column: Column, verdict: Verdict) -> bool {
+        verdict == Verdict::Thing
             || match self.columns[column].rule {
                 Rule::Harmless(_) => true,
                 Rule::IfPerson(_) => {
                     verdict == Verdict::Text && self.columns[column].evidence.names_things()
                 }
                 _ => false,
-            };
-        if is_harmless {
-            self.policy.detector.find_evident(text, &mut self.matches);
-        } else {
-            self.policy.detector.find(text, &mut self.matches);
-        }
-
-        if !is_harmless {
-            self.seen_names.find(text, &mut self.matches);
-        }
-        if !self.matches.is_empty() {
-            self.mask_found(column, text);
-        }
+            }
     }
 
+    #[inline(never)]
     fn mask_found(&mut self, column: Column, text: &[u8]) {
         let mut matches = std::mem::take(&mut self.matches);
         // The user has looked at an allowlisted column, and needs no warning of it.
@@ -332,5 +340,7 @@ fn value_length(kind: Kind, text: &[u8]) -> usize {
                 || kind == Kind::Dob && rest[0].is_ascii_lowercase()
                 || matches!(rest.get(word), Some(b':' | b'=')))
     };
-    (1..text.len()).find(ends_value).unwrap_or(text.len())
+    bytes::positions(text, 1..text.len(), |block| block.one_of(b",;."))
+        .find(ends_value)
+        .unwrap_or(text.len())
 }

@@ -4,6 +4,7 @@
 //! that would lose bytes and cost most of the time.
 
 mod blind;
+mod clean;
 mod columns;
 mod echo;
 mod edits;

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::{Range, RangeInclusive};
 
+use super::clean::CleanValues;
 use super::columns::{Columns, KeyRule};
 use super::echo::Echoes;
 use super::edits::Edits;
@@ -27,6 +28,7 @@ pub struct Run<'a> {
     pub columns: Columns<'a>,
     pub edits: Edits,
     pub seen_names: SeenNames,
+    pub clean: CleanValues,
     pub placeholders: Placeholders<'a>,
     pub echoes: Option<&'a Echoes>,
     pub summary: Summary,
@@ -85,6 +87,7 @@ impl<'a> Run<'a> {
             columns: Columns::new(&policy.detector, plan),
             edits: Edits::default(),
             seen_names: SeenNames::default(),
+            clean: CleanValues::default(),
             placeholders: Placeholders::new(&redactor),
             echoes: redactor.hidden,
             summary: Summary::default(),
@@ -222,7 +225,7 @@ impl Pass<'_, '_> {
         reached
     }
 
-    #[inline]
+    #[inline(always)]
     fn role_at(&mut self, at: usize) -> Option<Role> {
         let parts = &mut self.level.parts;
         while parts.front()?.range.end <= at {
@@ -234,7 +237,7 @@ impl Pass<'_, '_> {
             .map(|part| part.role)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn enqueue(
         &mut self,
         cell: Cell,
@@ -262,6 +265,17 @@ impl Pass<'_, '_> {
         }
     }
 
+    /// Whether a cell can be let through as it arrives. One that is far past the first in the
+    /// queue must join it all the same, since that is what ends the wait.
+    #[inline(always)]
+    fn needs_no_search(&self, cell: &Cell) -> bool {
+        let is_near = |first: &Queued| cell.end <= first.cell.end + LOOK_AHEAD;
+        self.run.policy.detector.passes_over(cell.of(self.bytes))
+            && !self.run.explaining
+            && self.run.echoes.is_none()
+            && self.level.queue.front().is_none_or(is_near)
+    }
+
     /// Forgets a column once the cells now queued have been judged.
     fn release(&mut self, column: Column) {
         self.run.columns[column].closed = true;
@@ -275,6 +289,11 @@ impl Pass<'_, '_> {
         });
     }
 
+    #[inline(never)]
+    fn named_with_escapes(&mut self, parent: Column, key: Cell) -> Column {
+        self.named(parent, &key.value(self.bytes))
+    }
+
     /// Keeps a column that is not remembered until the next one at its depth.
     #[cold]
     fn pass_by(&mut self, column: Column) {
@@ -285,6 +304,7 @@ impl Pass<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn key(&mut self, column: Column, key: Cell) {
         if key.is_empty() || self.role_at(key.start) == Some(Role::Exempt) {
             return;
@@ -335,14 +355,18 @@ impl Sink for Pass<'_, '_> {
                 (*root, Verdict::Document)
             }
         };
-        // Only a search for names gains by waiting for the rest of its row.
-        let is_final = matches!(verdict, Verdict::Mask(_) | Verdict::Thing);
-        if !cell.is_empty() && is_final && self.level.queue.is_empty() {
-            self.apply_to_cell(column, verdict, &cell);
-        } else if !cell.is_empty() {
-            self.enqueue(cell, column, verdict, None);
-        } else if self.run.explaining {
-            self.run.explain_empty(column);
+        match verdict {
+            _ if cell.is_empty() => {
+                if self.run.explaining {
+                    self.run.explain_empty(column);
+                }
+            }
+            Verdict::Scan | Verdict::Thing if self.needs_no_search(&cell) => {}
+            // Only a search for names gains by waiting for the rest of its row.
+            Verdict::Mask(_) | Verdict::Thing if self.level.queue.is_empty() => {
+                self.apply_to_cell(column, verdict, &cell)
+            }
+            _ => self.enqueue(cell, column, verdict, None),
         }
     }
 
@@ -360,11 +384,11 @@ impl Sink for Pass<'_, '_> {
         self.enqueue(cell, column, verdict, Some(pieces.into()));
     }
 
-    #[inline]
+    #[inline(always)]
     fn field(&mut self, parent: Column, key: Cell) -> Column {
         let column = match key.escaped {
             false => self.named(parent, key.of(self.bytes)),
-            true => self.named(parent, &key.value(self.bytes)),
+            true => self.named_with_escapes(parent, key),
         };
         if self.run.columns[column].key_rule != KeyRule::Label {
             self.key(column, key);
@@ -372,7 +396,7 @@ impl Sink for Pass<'_, '_> {
         column
     }
 
-    #[inline]
+    #[inline(always)]
     fn named(&mut self, parent: Column, name: &[u8]) -> Column {
         let (column, remembered) = self.run.columns.child(parent, name);
         if !remembered {

@@ -54,7 +54,7 @@ impl<'a> Placeholders<'a> {
     }
 
     /// Replaces `range`. `value` is asked for only if it must be hashed.
-    #[inline]
+    #[inline(always)]
     pub fn mask<V: AsRef<[u8]>>(
         &mut self,
         range: Range<usize>,
@@ -74,6 +74,7 @@ impl<'a> Placeholders<'a> {
         edits.push(range, &self.used[index].text);
     }
 
+    #[cold]
     fn add(&mut self, kind: Kind) -> usize {
         let template = &self.policy.template;
         self.key = self.hashing.then(|| self.policy.hash_key().ok()).flatten();
@@ -101,6 +102,7 @@ impl<'a> Placeholders<'a> {
         self.used.len() - 1
     }
 
+    #[inline(never)]
     fn hash(&mut self, index: usize, key: &HashKey, value: &[u8]) {
         let (Used { kind, text, .. }, value) = (&mut self.used[index], unwrapped(value));
         normalise(*kind, &value, &mut self.identity);
@@ -118,8 +120,14 @@ impl<'a> Placeholders<'a> {
     }
 
     /// Whether the value is nothing but our placeholders, as one drawn over several lines becomes.
-    #[inline]
-    pub fn make_up(&self, mut value: &[u8]) -> bool {
+    #[inline(always)]
+    pub fn make_up(&self, value: &[u8]) -> bool {
+        let opening = self.policy.template.before.as_bytes().first();
+        opening.is_none_or(|opening| value.first() == Some(opening)) && self.are_all_of(value)
+    }
+
+    #[inline(never)]
+    fn are_all_of(&self, mut value: &[u8]) -> bool {
         let template = &self.policy.template;
         while let Some(rest) = value.strip_prefix(template.before.as_bytes()) {
             let length = match template.after.as_bytes() {

@@ -13,6 +13,8 @@ pub const MAX_RECORD_BYTES: usize = 64 << 20;
 /// How long a source must be silent before what is held for look-ahead is released.
 pub const PAUSE: Duration = Duration::from_millis(200);
 const CHUNK_BYTES: usize = 64 << 10;
+/// Most outputs are small, and each page of a buffer costs a fault.
+const FIRST_CHUNK_BYTES: usize = 8 << 10;
 
 pub trait Source: Read {
     /// Whether a read would return within `wait`.
@@ -111,7 +113,7 @@ enum Encoding {
 
 impl<S: Source> Intake<S> {
     fn new(source: S) -> Self {
-        let (chunk, decorations) = (vec![0; CHUNK_BYTES], decoration::Finder::default());
+        let (chunk, decorations) = (vec![0; FIRST_CHUNK_BYTES], decoration::Finder::default());
         Self {
             source,
             chunk,
@@ -148,6 +150,9 @@ impl<S: Source> Intake<S> {
                 count => count?,
             };
             self.take(count, text, run);
+            if count == self.chunk.len() {
+                self.chunk.resize(CHUNK_BYTES, 0);
+            }
             if count == 0 {
                 return Ok(Supply::Ended);
             }

@@ -1,6 +1,7 @@
 //! The schemes' written forms, indexed at compile time by their length and punctuation.
 
 use super::SCHEMES;
+use crate::bytes::{self, Classes};
 use crate::detect::text::has_shape;
 
 /// What it proves that a valid number has a form.
@@ -62,39 +63,49 @@ static INDEX: ([u32; CAPACITY], [Form; CAPACITY]) = {
     (outlines, forms)
 };
 
-/// A leading one, then a bit for each byte that tells whether it is punctuation.
-const fn outline(written: &[u8]) -> u32 {
-    let (mut bits, mut index) = (1, 0);
-    while index < written.len() {
-        bits = bits << 1 | !written[index].is_ascii_alphanumeric() as u32;
+/// A bit for each byte, lowest first, that tells whether it is punctuation, and then a one.
+const fn outline(form: &[u8]) -> u32 {
+    let (mut bits, mut index) = (1 << form.len(), 0);
+    while index < form.len() {
+        bits |= (!form[index].is_ascii_alphanumeric() as u32) << index;
         index += 1;
     }
     bits
 }
 
+const fn filter_bit(outline: u32) -> usize {
+    (outline.wrapping_mul(0x9e37_79b1) >> 20) as usize
+}
+
+/// Whether any form may have an outline. Most numbers have no form at all.
+static OUTLINED: [u64; 64] = {
+    let (mut bits, mut index) = ([0; 64], 0);
+    while index < CAPACITY {
+        let bit = filter_bit(INDEX.0[index]);
+        bits[bit / 64] |= 1 << (bit % 64);
+        index += 1;
+    }
+    bits
+};
+
 /// The index of each scheme that has the form of `written`, and that form's worth.
 #[inline]
 pub fn matching(written: &[u8]) -> impl Iterator<Item = (usize, Worth)> {
     let (outlines, forms) = &INDEX;
-    let wanted = if written.len() < 32 {
-        outline(written)
-    } else {
-        u32::MAX
+    let punctuation = |at| bytes::hits(written, at, |block| !(block.letters() | block.digits()));
+    let wanted = match written.len() {
+        length @ ..32 => 1 << length | punctuation(0) | punctuation(16) << 16,
+        _ => u32::MAX,
     };
-    // `contains` compares many at a time, and most numbers have no form at all.
-    let outlines = if outlines.contains(&wanted) {
-        &outlines[..]
-    } else {
-        &[]
-    };
-    outlines
-        .iter()
-        .zip(forms)
-        .filter_map(move |(&outline, form)| {
+    let bit = filter_bit(wanted);
+    let count = CAPACITY * (OUTLINED[bit / 64] >> (bit % 64) & 1) as usize;
+    (0..count)
+        .filter(move |&index| outlines[index] == wanted)
+        .filter_map(move |index| {
+            let form = forms[index];
             let scheme = usize::from(form.scheme);
-            let shape = || {
-                &SCHEMES[scheme].forms.as_bytes()[usize::from(form.start)..usize::from(form.end)]
-            };
-            (outline == wanted && has_shape(written, shape())).then_some((scheme, form.worth))
+            let shape =
+                &SCHEMES[scheme].forms.as_bytes()[usize::from(form.start)..usize::from(form.end)];
+            has_shape(written, shape).then_some((scheme, form.worth))
         })
 }

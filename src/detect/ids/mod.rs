@@ -8,6 +8,7 @@ pub(super) use checks::{is_barcode, luhn, remainder_97};
 use super::text::{Compact, Text, number};
 use super::value::Evidence;
 use super::{Finding, Kind};
+use crate::bytes::{self, Block, Classes};
 use Kind::{Health, NationalId, ResidentId, Ssn, TaxId};
 use checks::*;
 use forms::Worth;
@@ -144,7 +145,7 @@ fn accepting(written: &[u8], least: Worth) -> impl Iterator<Item = (usize, Worth
 #[inline]
 pub(super) fn evident(written: &[u8], evidence: Evidence) -> Option<Finding> {
     // No form that is evidence is shorter, and the one of bare digits is China's.
-    if written.len() < 8 || (written.len() != 18 && written.digit_count() == written.len()) {
+    if written.len() < 8 || (written.len() != 18 && bytes::all(written, Block::digits)) {
         return None;
     }
     // Versions and serial numbers often open with a date.

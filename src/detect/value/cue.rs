@@ -4,6 +4,7 @@
 
 use super::memo::Memo;
 use super::secret;
+use crate::bytes::{self, Block, Classes};
 use crate::detect::column::{Role, Terms, belongs_to};
 use crate::detect::shape::{self, is_random};
 use crate::detect::text::{Text, is_any, is_letter};
@@ -24,15 +25,10 @@ pub enum Cue {
 const REACH: usize = 72;
 
 /// A cue lies after the previous number, address, placeholder, cell or line.
-static STOPS: [bool; 256] = {
-    let mut stops = [false; 256];
-    let mut byte = 0;
-    while byte < stops.len() {
-        stops[byte] = matches!(byte as u8, b'0'..=b'9' | b'\n' | b'@' | b';' | b'|' | b']');
-        byte += 1;
-    }
-    stops
-};
+#[inline(always)]
+fn stops(block: Block) -> Block {
+    block.digits() | block.one_of(b"\n@;|]")
+}
 
 thread_local! {
     static CUES: Memo<Cue> = const { Memo::new() };
@@ -48,7 +44,7 @@ pub fn before(text: &[u8], start: usize) -> Cue {
     } else {
         start
     };
-    let from = text.skip_back(end, REACH, |byte| !STOPS[usize::from(byte)]);
+    let from = bytes::run_start(text, end.saturating_sub(REACH)..end, |block| !stops(block));
     if start - from < 3 {
         return Cue::Silent;
     }
@@ -115,6 +111,7 @@ fn read(window: &[u8]) -> Cue {
 }
 
 /// Whether a unit follows, which makes a number a quantity whatever stands before it.
+#[inline(never)]
 pub fn is_quantity(text: &[u8], end: usize) -> bool {
     let unit = text.word_after(end, b" ").map(|word| &text[word]);
     matches!(
@@ -141,8 +138,8 @@ pub fn is_quantity(text: &[u8], end: usize) -> bool {
 /// The kind that the first words after a candidate name: "555 0142 (mobile)", "… is my SSN".
 pub fn after(text: &[u8], end: usize) -> Option<Kind> {
     let near = &text[end..text.len().min(end + 40)];
-    let window = &near[..near.skip(0, |byte| {
-        !byte.is_ascii_digit() && !is_any(byte, b"\n@;|,.:=\"")
+    let window = &near[..bytes::run_end(near, 0, |block| {
+        !(block.digits() | block.one_of(b"\n@;|,.:=\""))
     })];
     // Words that run up to another value are that value's label.
     if window.len() < 4

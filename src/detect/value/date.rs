@@ -1,8 +1,9 @@
 //! Dates. Nearly all are harmless, and knowing one keeps its digits from the other rules.
 
 use super::cue::{self, Cue};
+use crate::bytes::{self, Block, Classes};
 use crate::detect::lexicon::{self, Traits};
-use crate::detect::text::{Text, is_any, is_digit, number};
+use crate::detect::text::{Text, is_any, is_digit};
 use crate::detect::{Finding, Kind, Match};
 
 /// The end of the numeric date whose first word is `start..first_end`, in any order of its parts.
@@ -19,23 +20,28 @@ pub fn end(text: &[u8], start: usize, first_end: usize) -> Option<usize> {
             None
         };
     }
-    let near = &text[..text.len().min(first_end + 12)];
-    let second_end = near.skip(first_end + 1, is_digit);
+    // The rest of a date takes twelve bytes at most.
+    let digits = bytes::hits(text, first_end, Block::digits) & 0xfff;
+    let digits_end =
+        |start: usize| start + (digits >> (start - first_end)).trailing_ones() as usize;
+    let second_end = digits_end(first_end + 1);
     if second_end == first_end + 1 {
         return abbreviated_end(text, first_end);
     }
-    let end = near.skip(second_end + 1, is_digit);
+    let end = digits_end(second_end + 1);
     if text.at(second_end) != separator || (text.at(end) == separator && is_digit(text.at(end + 1)))
     {
         return None;
     }
     let (second, third) = (&text[first_end + 1..second_end], &text[second_end + 1..end]);
     let is_day_and_month = |one: &[u8], other: &[u8]| {
-        let (low, high) = (
-            number(one).min(number(other)),
-            number(one).max(number(other)),
-        );
-        one.len() <= 2 && other.len() <= 2 && (1..=12).contains(&low) && high <= 31
+        let value = |digits: &[u8]| match *digits {
+            [ones] => ones & 0xf,
+            [tens, ones] => 10 * (tens & 0xf) + (ones & 0xf),
+            _ => 0,
+        };
+        let (one, other) = (value(one), value(other));
+        (1..=12).contains(&one.min(other)) && one.max(other) <= 31
     };
     let is_date = if is_year(first) {
         is_day_and_month(second, third)
@@ -46,6 +52,7 @@ pub fn end(text: &[u8], start: usize, first_end: usize) -> Option<usize> {
 }
 
 /// `17-MAR-84`
+#[inline(never)]
 fn abbreviated_end(text: &[u8], day_end: usize) -> Option<usize> {
     let month = text
         .word_after(day_end + 1, b"")
@@ -56,6 +63,7 @@ fn abbreviated_end(text: &[u8], day_end: usize) -> Option<usize> {
 }
 
 /// `1984年3月17日`, `1984년 3월 17일`
+#[inline(never)]
 fn east_asian_end(text: &[u8], year: &[u8], mut index: usize) -> Option<usize> {
     for (place, marks) in ["年년", "月월", "日일号"].into_iter().enumerate() {
         if place > 0 {
@@ -87,8 +95,10 @@ pub fn time_end(text: &[u8], date_end: usize) -> usize {
     {
         return date_end;
     }
-    let end = text[..text.len().min(date_end + 19)]
-        .skip(date_end + 1, |byte| is_digit(byte) || is_any(byte, b":."));
+    let near = &text[..text.len().min(date_end + 19)];
+    let end = bytes::run_end(near, date_end + 1, |block| {
+        block.within(b'0'..=b':') | block.is(b'.')
+    });
     end + usize::from(text.at(end) == b'Z')
 }
 

@@ -1,24 +1,30 @@
 //! Remembers what a few bytes of context meant, since logs repeat their keys line after line.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
 const SLOTS: usize = 256;
 
-/// The latest results of one pure function, by the 64-bit hash of its input.
-pub struct Memo<T>([Cell<Option<(u64, T)>>; SLOTS]);
+/// The latest results of one pure function, by the 64-bit hash of its input. The slots are made on
+/// first use, since thread-local data is copied into every process as it starts.
+pub struct Memo<T>(OnceCell<Box<[Slot<T>; SLOTS]>>);
+
+type Slot<T> = Cell<Option<(u64, T)>>;
 
 impl<T: Copy> Memo<T> {
     pub const fn new() -> Self {
-        Self([const { Cell::new(None) }; SLOTS])
+        Self(OnceCell::new())
     }
 
     #[inline]
     pub fn get(&self, input: &[u8], compute: impl FnOnce(&[u8]) -> T) -> T {
         let hash = FxBuildHasher.hash_one(input);
-        let slot = &self.0[hash as usize % SLOTS];
+        let slots = self
+            .0
+            .get_or_init(|| Box::new([const { Cell::new(None) }; SLOTS]));
+        let slot = &slots[hash as usize % SLOTS];
         match slot.get() {
             Some((known, result)) if known == hash => result,
             _ => {

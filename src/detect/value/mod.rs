@@ -27,6 +27,7 @@ use super::text::{
     is_unspaced, placeholder_end, starts_with_uuid,
 };
 use super::{Kind, Match, custom};
+use crate::bytes::{self, Block, Classes};
 
 /// What a match may rest on.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -42,20 +43,12 @@ const SHORTEST: usize = 6;
 /// Text that was escaped more often than this is not read without effort.
 const ESCAPE_LAYERS: usize = 3;
 
-static ANCHORS: [bool; 256] = {
-    let mut anchors = [false; 256];
-    let mut byte = 0;
-    while byte < anchors.len() {
-        anchors[byte] = matches!(
-            byte as u8,
-            b'0'..=b'9' | b'A'..=b'Z' | b'@' | b':' | b'=' | b'_' | b'-' | b'.' | b'$' | b'%' | b'&' | b'\\' | b'[' | b'\'' | b'"' | 0xc2..
-        );
-        byte += 1;
-    }
+/// All bytes that may be anchors, and some punctuation that is none.
+#[inline(always)]
+fn anchors(block: Block) -> Block {
     // 0xD1 leads the lowercase Cyrillic letters from `р` on.
-    anchors[0xd1] = false;
-    anchors
-};
+    block.within(b'"'..=b'_') & !block.one_of(b",/") | block.within(0xc2..=0xff) & !block.is(0xd1)
+}
 
 /// Appends the matches of the built-in rules, in no order; they may overlap.
 #[inline]
@@ -66,25 +59,29 @@ pub fn find(text: &[u8], evidence: Evidence, custom: &custom::Rules, matches: &m
 }
 
 /// Whether the text is one of the commonest cells, which no rule would match: a timestamp, an
-/// amount, or a whole number that cannot be a card.
-#[inline]
-fn is_plain(text: &[u8]) -> bool {
-    if !is_digit(text[0]) {
+/// amount, a UUID, or a whole number that cannot be a card. None has a word or a structure in it.
+#[inline(always)]
+pub fn is_plain(text: &[u8]) -> bool {
+    let length = text.len();
+    if length == UUID_LENGTH {
+        return starts_with_uuid(text) && !bytes::any(text, Block::capitals);
+    }
+    if !is_digit(text.at(0)) {
         return false;
     }
-    let digits = text.skip(1, is_digit);
+    let digits = bytes::run_end(text, 1, Block::digits);
     match text.at(digits) {
-        _ if digits == text.len() => {
-            digits < 13 || (text[0] == b'1' && digits != 15 && digits != 18)
-        }
-        b'.' => text.len() - digits <= 8 && text.skip(digits + 1, is_digit) == text.len(),
-        b'-' => {
-            digits == 4
-                && text.at(7) == b'-'
-                && (text.len() == 10
-                    || (text.at(13) == b':'
-                        && text.len() <= 32
-                        && text.skip(17, |byte| matches!(byte, b'+'..=b':' | b'Z')) == text.len()))
+        _ if digits == length => digits < 13 || (text[0] == b'1' && digits != 15 && digits != 18),
+        b'.' => length - digits <= 8 && bytes::run_end(text, digits + 1, Block::digits) == length,
+        b'-' if digits == 4 && text.at(7) == b'-' => {
+            let figures_end = |at| bytes::run_end(text, at, |block| block.within(b'+'..=b':'));
+            let has_time = || {
+                is_any(text[10], b"T ")
+                    && text.at(13) == b':'
+                    && length <= 32
+                    && figures_end(11) == length - usize::from(text[length - 1] == b'Z')
+            };
+            figures_end(5) == 10 && (length == 10 || has_time())
         }
         _ => false,
     }
@@ -154,11 +151,11 @@ impl Scan<'_> {
         let text = self.text;
         let mut index = 0;
         loop {
-            index = text.skip(index, |byte| !ANCHORS[usize::from(byte)]);
-            let Some(&anchor) = text.get(index) else {
+            let Some(anchor) = bytes::find(text, index, anchors) else {
                 return;
             };
-            index = match anchor {
+            index = anchor;
+            index = match text[index] {
                 b'0'..=b'9' | b'A'..=b'Z' => self.word(index),
                 b':' | b'=' => self.separator(index),
                 b'_' | b'-' | b'.' => self.joiner(index),
@@ -171,23 +168,28 @@ impl Scan<'_> {
                     self.has_escapes = self.has_escapes || escapes::at(text, index).is_some();
                     index + 1
                 }
+                0..0x80 => index + 1,
                 _ => self.other_script(index),
             };
         }
     }
 
     /// Records a match, if there is one, and goes on after it or else at `otherwise`.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, found: Option<Match>, otherwise: usize) -> usize {
-        let Some(found) = found else { return otherwise };
+        found.map_or(otherwise, |found| self.record(found).max(otherwise))
+    }
+
+    #[inline(never)]
+    fn record(&mut self, found: Match) -> usize {
         self.matches.push(found);
         // An escape inside a match still counts: `J\u00fcrgen` is only half matched.
-        let matched = &self.text[..found.end];
         self.has_escapes = self.has_escapes
-            || (found.start..found.end).any(|index| {
-                is_any(matched[index], b"%&\\") && escapes::at(self.text, index).is_some()
-            });
-        found.end.max(otherwise)
+            || bytes::positions(self.text, found.start..found.end, |block| {
+                block.one_of(b"%&\\")
+            })
+            .any(|index| escapes::at(self.text, index).is_some());
+        found.end
     }
 
     /// An ASCII word with a digit or a capital in it.
@@ -298,8 +300,11 @@ impl Scan<'_> {
     fn other_script(&mut self, index: usize) -> usize {
         let text = self.text;
         // The other lowercase Cyrillic letters.
-        if text[index] == 0xd0 && text.at(index + 1) >= 0xb0 {
-            return index + 2;
+        let lowercase = bytes::hits(text, index, |block| block.is(0xd0))
+            & bytes::hits(text, index + 1, |block| block.within(0xb0..=0xff));
+        if lowercase & 1 != 0 {
+            let others = bytes::hits(text, index, anchors) & !lowercase;
+            return index + (others | 1 << 16).trailing_zeros() as usize;
         }
         let (letter, next) = text.char_at(index);
         let found = if letter == '：' {
@@ -307,7 +312,7 @@ impl Scan<'_> {
         } else if is_capital(letter) {
             self.name(index)
         } else if is_spaced_letter(letter) {
-            return text.skip_chars(next, is_spaced_letter);
+            return text.word_end(next);
         } else if self.evidence == Evidence::Any && is_unspaced(letter) {
             person::before_honorific(text, index, letter)
         } else {

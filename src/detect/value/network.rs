@@ -3,6 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::cue::{self, Cue};
+use crate::bytes::{self, Classes};
 use crate::detect::text::{Text, has_shape, is_any, is_digit};
 use crate::detect::{Finding, Kind, Match};
 
@@ -151,14 +152,16 @@ pub fn is_public(value: &[u8]) -> bool {
     })
 }
 
+#[inline(never)]
 pub fn is_local(value: &[u8]) -> bool {
     matches!(value, b"localhost" | b"*" | b"[local]")
         || (host(value).is_some() && !is_public(value))
 }
 
 /// The address of a socket, a page, a wallet or a place in memory. A public IP in it is left to its own rule.
+#[inline(never)]
 pub fn is_machine_address(value: &[u8]) -> bool {
-    if value.contains(&b' ') || !value.is_ascii() {
+    if bytes::any(value, |block| block.is(b' ') | block.non_ascii()) {
         return false;
     }
     if !value.iter().any(|&byte| is_any(byte, b".:/")) {

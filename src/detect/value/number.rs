@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::cue::{self, Cue};
 use super::{Evidence, bank, coordinates, date, network, phone, street};
+use crate::bytes::{self, Block, Classes};
 use crate::detect::text::{Compact, DIGIT, LOWER, Text, is_any, is_digit, is_spaced_letter};
 use crate::detect::{Category, Finding, Kind, Match, ids, shape};
 
@@ -89,17 +90,21 @@ impl Run {
             ends: [first_end; MAX_GROUPS],
             count: 0,
             digits: 0,
-            has_bracket: text[start..first].contains(&b'('),
+            has_bracket: start < first && (text[start] == b'(' || text[first - 1] == b'('),
         };
         let (mut group, mut end) = (first, first_end);
         for _ in 1..MAX_GROUPS {
             let next = next_group(text, end);
-            if next == end {
+            // Of the lowercase words, only the `k` that ends a Chilean id can join.
+            if next == end || matches!(text.at(next), b'a'..=b'j' | b'l'..=b'z' | 0x80..) {
                 break;
             }
             let (next_end, classes) =
                 text[..text.len().min(next + LONGEST_GROUP)].alphanumeric(next);
-            let is_spaced = || text[end..next].contains(&b' ');
+            // A gap has at most three bytes.
+            let is_spaced = [end, end.midpoint(next), next - 1]
+                .iter()
+                .any(|&at| text[at] == b' ');
             let joins = classes != 0
                 && match (classes & LOWER != 0, classes & DIGIT != 0) {
                     (true, _) => {
@@ -108,27 +113,26 @@ impl Run {
                     }
                     // A time of day or a percentage is no group.
                     (false, true) => {
-                        !(is_spaced()
+                        !(is_spaced
                             && (text.at(next_end) == b'%'
                                 || (text.at(next_end) == b':' && is_digit(text.at(next_end + 1)))))
                     }
-                    (false, false) => !is_spaced() || next_end - next == 1,
+                    (false, false) => !is_spaced || next_end - next == 1,
                 }
-                && (!is_spaced()
+                && (!is_spaced
                     || (text[start] == b'+' && group == first)
                     || date::end(text, next, next_end).is_none());
             if !joins {
                 break;
             }
-            if is_spaced() || text[end] == b'/' {
+            if is_spaced || text[end] == b'/' {
                 run.ends[run.count] = end;
                 run.count += 1;
             }
             run.has_bracket |= text[next - 1] == b'(';
-            run.digits += text[group..end].digit_count();
             (group, end) = (next, next_end);
         }
-        run.digits += text[group..end].digit_count();
+        run.digits = bytes::count(text, first..end, Block::digits);
         run.ends[run.count] = end;
         run.count += 1;
         run
@@ -156,6 +160,7 @@ impl Run {
         })
     }
 
+    #[inline(never)]
     fn long_number(
         &self,
         text: &[u8],
@@ -221,15 +226,16 @@ impl Setting<'_> {
     fn by_itself(&self, span: Range<usize>, evidence: Evidence) -> Option<Match> {
         let Self { text, cue, .. } = *self;
         let written = &text[span.clone()];
-        let follows_number =
+        let follows_number = || {
             text.before(span.start) == b' ' && text.before(span.start - 1).is_ascii_hexdigit() && {
                 let word = text.skip_back(span.start - 1, 4, |byte| byte.is_ascii_alphanumeric());
                 text[word..span.start].digit_count() > 0
-            };
+            }
+        };
         // Among other numbers, groups that spaces join may be a table's columns.
-        let is_crowded = written.contains(&b' ')
-            && !written.contains(&b'(')
-            && (follows_number || span.end < self.run_end || repeats_a_group(written));
+        let is_crowded = bytes::has(written, b' ')
+            && !bytes::has(written, b'(')
+            && (follows_number() || span.end < self.run_end || repeats_a_group(written));
         let is_head =
             is_any(text.at(span.end), b"-_") && text.at(span.end + 1).is_ascii_alphanumeric();
         let evidence = if is_crowded || is_head || self.is_tail || cue == Cue::Against {
@@ -279,6 +285,9 @@ fn repeats_a_group(written: &[u8]) -> bool {
 
 /// Whether groups of two or four digits have more of their width on both sides, as in a hex dump.
 fn is_in_dump(text: &[u8], span: &Range<usize>) -> bool {
+    if text.at(span.start + 2) != b' ' && text.at(span.start + 4) != b' ' {
+        return false;
+    }
     let width = text.alphanumeric(span.start).0 - span.start;
     if !matches!(width, 2 | 4) || text.at(span.start + width) != b' ' {
         return false;

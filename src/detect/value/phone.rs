@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 
 use super::{Evidence, date};
-use crate::detect::text::{Compact, Text, has_shape, is_any, is_digit, number};
+use crate::bytes::{self, Classes};
+use crate::detect::text::{Compact, Text, has_shape, is_digit, number};
 use crate::detect::{Finding, Kind};
 
 /// National forms that no other number has.
@@ -67,11 +68,9 @@ fn international_digits(written: &[u8]) -> Option<Compact> {
     };
     let rest = without_extension(rest);
     // `+1234567.89` is an amount, and `+1.4155550142` is how registrars write a phone.
-    let is_amount = group_count(rest) == 2
-        && rest
-            .iter()
-            .position(|&byte| byte == b'.')
-            .is_some_and(|point| point > 3 || rest.len() - point < 9);
+    let is_amount = bytes::find(rest, 0, |block| block.is(b'.'))
+        .is_some_and(|point| point > 3 || rest.len() - point < 9)
+        && group_count(rest) == 2;
     (is_punctuated_digits(rest) && !is_amount).then(|| Compact::new(rest))
 }
 
@@ -220,19 +219,23 @@ pub fn extension_end(text: &[u8], index: usize) -> usize {
 }
 
 fn without_extension(written: &[u8]) -> &[u8] {
-    let mark = written
-        .iter()
-        .position(u8::is_ascii_lowercase)
+    let mark = bytes::find(written, 0, |block| block.within(b'a'..=b'z'))
         .map(|mark| mark - usize::from(written.before(mark) == b' '));
     mark.filter(|&mark| extension_end(written, mark) == written.len())
         .map_or(written, |mark| &written[..mark])
 }
 
 fn is_punctuated_digits(written: &[u8]) -> bool {
-    written.letters().all(|letter| {
-        matches!(letter, '\u{a0}' | '\u{2009}'..='\u{2013}' | '\u{202f}')
-            || u8::try_from(letter).is_ok_and(|byte| is_digit(byte) || is_any(byte, b" -./()+"))
-    })
+    let mut at = 0;
+    while let Some(other) = bytes::find(written, at, |block| {
+        !(block.digits() | block.one_of(b" -./()+"))
+    }) {
+        let ('\u{a0}' | '\u{2009}'..='\u{2013}' | '\u{202f}', next) = written.char_at(other) else {
+            return false;
+        };
+        at = next;
+    }
+    true
 }
 
 fn groups(written: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -5,8 +5,7 @@ use std::ops::Range;
 use super::Evidence;
 use crate::detect::lexicon::*;
 use crate::detect::text::{
-    Text, has_shape, is_any, is_capital, is_digit, is_han, is_hangul, is_letter, is_spaced_letter,
-    is_unspaced,
+    Text, has_shape, is_any, is_capital, is_digit, is_han, is_hangul, is_letter, is_unspaced,
 };
 use crate::detect::{Finding, Kind, Match};
 
@@ -47,7 +46,7 @@ fn next_word(text: &[u8], index: usize) -> Option<Range<usize>> {
             .len();
     let near = &text[..text.len().min(start + 64)];
     let letters = near.skip(start, is_digit);
-    let end = near.skip_chars(letters, is_spaced_letter);
+    let end = near.word_end(letters);
     (end > letters
         && (letters == start || matches!(&text[letters..end], b"st" | b"nd" | b"rd" | b"th")))
     .then_some(start..end)

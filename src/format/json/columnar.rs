@@ -104,21 +104,21 @@ pub fn names(input: Input, at: usize) -> Step<Vec<Vec<u8>>> {
                 (offered, taken) = ((bracket != b'{').then_some(0), usize::MAX);
             }
             Token::Key(key) if depth == 1 => {
-                let key = key.of(input.bytes);
+                let key = key.cell().of(input.bytes);
                 offered = NAME_KEYS
                     .iter()
                     .position(|name| key.eq_ignore_ascii_case(name.as_bytes()));
             }
-            Token::Value(cell) if depth == 0 && super::is_string(cell) => {
-                names.push(cell.value(input.bytes).into())
+            Token::Value(scalar) if depth == 0 && scalar.is_string() => {
+                names.push(scalar.cell().value(input.bytes).into())
             }
             Token::Value(_) if depth == 0 => return Ok(Vec::new()),
-            Token::Value(cell) if depth == 1 => {
+            Token::Value(scalar) if depth == 1 => {
                 if let (Some(rank), Some(name)) = (offered.take(), names.last_mut())
                     && rank < taken
-                    && super::is_string(cell)
+                    && scalar.is_string()
                 {
-                    (*name, taken) = (cell.value(input.bytes).into(), rank);
+                    (*name, taken) = (scalar.cell().value(input.bytes).into(), rank);
                 }
             }
             _ => {}
@@ -142,7 +142,7 @@ pub fn later_names(input: Input, at: usize, objects: usize) -> Step<(Vec<Vec<u8>
                     return Ok((names, 0));
                 }
             }
-            keyed = matches!(token, Token::Key(key) if depth <= 3 && may_hold_header(key.of(input.bytes)));
+            keyed = matches!(token, Token::Key(key) if depth <= 3 && may_hold_header(key.cell().of(input.bytes)));
         }
         Ok((Vec::new(), probe.0.at - at))
     };
@@ -161,7 +161,7 @@ pub fn first_row(input: Input, at: usize) -> Step<Vec<Option<Cell>>> {
     let mut items = Vec::new();
     while let Some(token) = probe.next(&mut depth)? {
         match token {
-            Token::Value(cell) if depth == 0 => items.push(Some(cell)),
+            Token::Value(scalar) if depth == 0 => items.push(Some(scalar.cell())),
             // A list of lists is no row, and looking through it at each level would be quadratic.
             Token::Open(b'[' | b'(') if items.is_empty() => break,
             Token::Open(_) | Token::Call(_) if depth == 1 => items.push(None),

@@ -2,22 +2,69 @@
 //!
 //! Nothing is an error here. What is not punctuation becomes a key or a value.
 
-use memchr::memchr3;
+use std::ops::Range;
 
-use crate::format::input::{Input, Step, Wait, count_leading, is_blank, is_word, trim};
+use crate::bytes::{self, Block, Classes};
+use crate::format::input::{Input, Step, Wait, is_blank, is_word, trim, words};
 use crate::format::{Cell, Quoting};
 
 pub enum Token {
     /// `{`, `[` or `(`.
     Open(u8),
     /// A constructor with containers or named arguments inside: `OrderedDict(`, `Row(`, `User{`.
-    Call(Cell),
+    Call(Scalar),
     Close,
     Comma,
-    Key(Cell),
-    Value(Cell),
+    Key(Scalar),
+    Value(Scalar),
     LineEnd,
     End,
+}
+
+/// A string or unquoted text: as much of a [`Cell`] as the lexer knows, which fits in registers.
+#[derive(Clone, Copy)]
+pub struct Scalar {
+    pub start: usize,
+    pub end: usize,
+    /// Zero for none.
+    pub quote: u8,
+    escaped: bool,
+}
+
+impl Scalar {
+    #[inline(always)]
+    fn new(range: Range<usize>, quote: u8) -> Self {
+        Self {
+            start: range.start,
+            end: range.end,
+            quote,
+            escaped: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_string(self) -> bool {
+        self.quote != 0
+    }
+
+    /// `literal_quote` is the one that a replaced literal gets.
+    #[inline(always)]
+    pub fn cell_with(self, literal_quote: u8) -> Cell {
+        let quoting = if self.is_string() {
+            Quoting::Backslash(self.quote)
+        } else {
+            Quoting::Bare(literal_quote)
+        };
+        Cell {
+            escaped: self.escaped,
+            ..Cell::new(self.start..self.end, quoting)
+        }
+    }
+
+    #[inline(always)]
+    pub fn cell(self) -> Cell {
+        self.cell_with(b'"')
+    }
 }
 
 /// What the enclosing container allows at this point.
@@ -29,6 +76,7 @@ pub struct Place {
     pub by_line: bool,
 }
 
+#[derive(Clone, Copy)]
 pub struct Lexer<'a> {
     pub input: Input<'a>,
     pub at: usize,
@@ -39,6 +87,11 @@ impl Lexer<'_> {
     #[inline(always)]
     pub fn next(&mut self, place: Place) -> Step<Token> {
         let mut start = self.at;
+        // Most tokens are strings, with at most a space before them.
+        start += usize::from(self.input.bytes.get(start) == Some(&b' '));
+        if self.input.bytes.get(start) == Some(&b'"') {
+            return self.string(start, b'"', place);
+        }
         loop {
             let Some(byte) = self.input.byte(start)? else {
                 self.at = start;
@@ -48,7 +101,10 @@ impl Lexer<'_> {
                 b'"' | b'\'' | b'`' => return self.string(start, byte, place),
                 b'\n' | b'\r' if place.by_line => Token::LineEnd,
                 b' ' | b'\n' | b'\r' | b'\t' => {
-                    start += 1 + count_leading(&self.input.bytes[start + 1..], |byte| byte == b' ');
+                    start += 1;
+                    if self.input.bytes.get(start) == Some(&b' ') {
+                        start = bytes::run_end(self.input.bytes, start, |block| block.is(b' '));
+                    }
                     continue;
                 }
                 // mongosh joins the lines of a string with it, and psql marks a line break.
@@ -70,12 +126,20 @@ impl Lexer<'_> {
     fn string(&mut self, open: usize, quote: u8, place: Place) -> Step<Token> {
         let (cell, after) = self.string_at(open, quote)?;
         let crosses_lines = place.bare_key && !place.by_line;
-        let (next, byte) = match self.input.bytes.get(after) {
-            Some(&byte @ (b':' | b',')) => (after, Some(byte)),
-            _ => self.input.skip(after, |byte| {
-                is_blank(byte) || crosses_lines && byte.is_ascii_whitespace()
-            })?,
-        };
+        match self.input.bytes.get(after) {
+            Some(b':') => {
+                self.at = after + 1;
+                return Ok(Token::Key(cell));
+            }
+            Some(b',') => {
+                self.at = after;
+                return Ok(Token::Value(cell));
+            }
+            _ => {}
+        }
+        let (next, byte) = self.input.skip(after, |byte| {
+            is_blank(byte) || crosses_lines && byte.is_ascii_whitespace()
+        })?;
         let separator = match byte {
             Some(b':') => 1,
             Some(b'=') => 1 + usize::from(self.input.byte(next + 1)? == Some(b'>')),
@@ -90,42 +154,54 @@ impl Lexer<'_> {
 
     /// The string that opens at `open`, and the position after it. One that was cut ends with its line.
     #[inline(always)]
-    pub fn string_at(&self, open: usize, quote: u8) -> Step<(Cell, usize)> {
+    fn string_at(&self, open: usize, quote: u8) -> Step<(Scalar, usize)> {
         let bytes = self.input.bytes;
-        let mut cell = Cell::new(open + 1..open + 1, Quoting::Backslash(quote));
-        loop {
-            let Some(skipped) = string_stop(quote, &bytes[cell.end..]) else {
-                cell.end = bytes.len();
-                return if self.input.has_ended() {
-                    Ok((cell, cell.end))
-                } else {
-                    Err(Wait)
-                };
-            };
-            cell.end += skipped;
-            match bytes[cell.end] {
+        let cell = |end| Scalar::new(open + 1..end, quote);
+        let end = match bytes::find(bytes, open + 1, string_stops(quote)) {
+            Some(end) if bytes[end] == quote => return Ok((cell(end), end + 1)),
+            stop => stop.unwrap_or(bytes.len()),
+        };
+        let (end, after, escaped) = Self::rest_of_string(self.input, open + 1..end, quote)?;
+        Ok((
+            Scalar {
+                escaped,
+                ..cell(end)
+            },
+            after,
+        ))
+    }
+
+    /// Follows a string past its `plain` start. Gives its end, the position after it, and whether
+    /// it has escapes.
+    #[inline(never)]
+    fn rest_of_string(input: Input, plain: Range<usize>, quote: u8) -> Step<(usize, usize, bool)> {
+        let (bytes, mut escaped, mut passed) = (input.bytes, false, plain.end);
+        for at in bytes::positions(bytes, plain.end..bytes.len(), string_stops(quote)) {
+            match bytes[at] {
+                _ if at < passed => {}
                 b'\\' => {
-                    cell.escaped = true;
-                    let escapes = self
-                        .input
-                        .byte(cell.end + 1)?
-                        .is_some_and(|byte| byte != b'\n');
-                    cell.end += 1 + usize::from(escapes);
+                    escaped = true;
+                    let escapes = input.byte(at + 1)?.is_some_and(|byte| byte != b'\n');
+                    passed = at + 1 + usize::from(escapes);
                 }
-                b'\n' if self.string_goes_on(cell.end + 1, quote)? => cell.end += 1,
+                b'\n' if Self::string_goes_on(input, at + 1, quote)? => {}
                 b'\n' => {
-                    cell.end -= usize::from(cell.end > cell.start && bytes[cell.end - 1] == b'\r');
-                    return Ok((cell, cell.end));
+                    let end = at - usize::from(at > plain.start && bytes[at - 1] == b'\r');
+                    return Ok((end, end, escaped));
                 }
-                _ => return Ok((cell, cell.end + 1)),
+                _ => return Ok((at, at + 1, escaped)),
             }
         }
+        input
+            .has_ended()
+            .then_some((bytes.len(), bytes.len(), escaped))
+            .ok_or(Wait)
     }
 
     /// Hand-built JSON has raw line breaks in strings. The next line then closes the string first thing.
     #[cold]
-    fn string_goes_on(&self, next_line: usize, quote: u8) -> Step<bool> {
-        let Some(line) = self.input.peek(next_line)? else {
+    fn string_goes_on(input: Input, next_line: usize, quote: u8) -> Step<bool> {
+        let Some(line) = input.peek(next_line)? else {
             return Ok(false);
         };
         let text = line.text.trim_ascii();
@@ -138,15 +214,25 @@ impl Lexer<'_> {
     }
 
     /// A number, a literal, a call such as `date(1984, 3, 17)`, or other unquoted text.
-    #[inline]
+    #[inline(always)]
     fn bare(&mut self, start: usize, place: Place) -> Step<Token> {
-        let bytes = self.input.bytes;
-        let in_name =
-            |byte: u8| byte.is_ascii_digit() || matches!(byte, b'.' | b'-' | b'$') || is_word(byte);
-        let (mut end, mut byte) = self.input.skip(start, in_name)?;
-        if !matches!(byte, Some(b',' | b'}' | b']' | b'\n'))
-            && let Some(token) = self.after_name(start, end, place)?
-        {
+        let in_name = |block: Block| words(block) | block.one_of(b".-$");
+        let end = bytes::run_end(self.input.bytes, start, in_name);
+        if let Some(b',' | b'}' | b']' | b'\n') = self.input.byte(end)? {
+            self.at = end;
+            return Ok(Token::Value(Scalar::new(start..end, 0)));
+        }
+        // A copy, so that this one can stay in registers.
+        let mut lexer = *self;
+        let token = lexer.past_name(start, end, place)?;
+        self.at = lexer.at;
+        Ok(token)
+    }
+
+    #[inline(never)]
+    fn past_name(&mut self, start: usize, mut end: usize, place: Place) -> Step<Token> {
+        let (bytes, mut byte) = (self.input.bytes, self.input.byte(end)?);
+        if let Some(token) = self.after_name(start, end, place)? {
             return Ok(token);
         }
         let mut depth = 0_usize;
@@ -167,10 +253,7 @@ impl Lexer<'_> {
             byte = self.input.byte(end)?;
         }
         self.at = end;
-        Ok(Token::Value(Cell::new(
-            trim(bytes, start..end),
-            Quoting::Bare(b'"'),
-        )))
+        Ok(Token::Value(Scalar::new(trim(bytes, start..end), 0)))
     }
 
     /// What follows a name may make it a key or a constructor.
@@ -178,7 +261,7 @@ impl Lexer<'_> {
         if end == start {
             return Ok(None);
         }
-        let name = Cell::new(start..end, Quoting::Bare(b'"'));
+        let name = Scalar::new(start..end, 0);
         let (next, byte) = self.input.skip(end, is_blank)?;
         let (token, after) = match byte {
             Some(b':' | b'=') if place.bare_key => {
@@ -213,29 +296,7 @@ impl Lexer<'_> {
     }
 }
 
-/// The first quote, backslash or newline. Most strings end within a few words, sooner than a call
-/// to `memchr3` would have started.
 #[inline(always)]
-fn string_stop(quote: u8, text: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 255;
-    let mut passed = 0;
-    for word in text
-        .as_chunks()
-        .0
-        .iter()
-        .take(4)
-        .map(|word| u64::from_le_bytes(*word))
-    {
-        // Only bits above the first hit can be set wrongly.
-        let hits = |byte: u8| {
-            let differing = word ^ (ONES * u64::from(byte));
-            differing.wrapping_sub(ONES) & !differing
-        };
-        let found = (hits(quote) | hits(b'\\') | hits(b'\n')) & (ONES << 7);
-        if found != 0 {
-            return Some(passed + found.trailing_zeros() as usize / 8);
-        }
-        passed += 8;
-    }
-    memchr3(quote, b'\\', b'\n', &text[passed..]).map(|at| passed + at)
+fn string_stops(quote: u8) -> impl Fn(Block) -> Block {
+    move |block| block.one_of(&[quote, b'\\', b'\n'])
 }

@@ -136,40 +136,50 @@ impl Json {
     }
 
     /// Reads on from `at`, and moves it past what was passed on.
+    #[inline(never)]
     pub fn read(&mut self, input: Input, at: &mut usize, sink: &mut impl Sink) -> Step<Progress> {
         let mut lexer = Lexer { input, at: *at };
         let bytes = input.bytes;
         // An array's role depends on its key, which is looked at only if an array does follow.
         let mut last_key = None;
         while let (depth, Some(frame)) = (self.frames.len(), self.frames.last_mut()) {
-            let token = lexer
+            let mut token = lexer
                 .next(frame.place())
                 .inspect_err(|_| frame.note_key(last_key, bytes))?;
-            match token {
-                Token::Key(key) => {
-                    if key.quoting != Quoting::Backslash(b'"') {
-                        (self.python, self.first_object) =
-                            (key.quoting == Quoting::Backslash(b'\''), false);
-                    }
-                    frame.keyed = Some(sink.field(frame.column, key));
-                    last_key = Some((key.start, key.end));
+            // A key and its value take one round.
+            while let Token::Key(key) = token {
+                if key.quote != b'"' {
+                    (self.python, self.first_object) = (key.quote == b'\'', false);
                 }
-                Token::Value(mut cell) => {
-                    if is_string(cell) {
-                        self.python |= cell.quoting == Quoting::Backslash(b'\'');
-                    } else if frame.is_left_by(&bytes[*at..cell.start], cell.of(bytes)) {
+                frame.keyed = Some(sink.field(frame.column, key.cell()));
+                (last_key, *at) = (Some((key.start, key.end)), lexer.at);
+                token = lexer
+                    .next(frame.place())
+                    .inspect_err(|_| frame.note_key(last_key, bytes))?;
+            }
+            match token {
+                Token::Key(_) => {}
+                Token::Value(value) => {
+                    if value.is_string() {
+                        self.python |= value.quote == b'\'';
+                    } else if frame
+                        .is_left_by(&bytes[*at..value.start], &bytes[value.start..value.end])
+                    {
                         break;
-                    } else if self.python {
-                        cell.quoting = Quoting::Bare(b'\'');
                     }
                     let column = frame.value_column(sink);
-                    sink.cell(column, cell);
+                    sink.cell(
+                        column,
+                        value.cell_with(if self.python { b'\'' } else { b'"' }),
+                    );
                     match frame.shape {
                         Shape::Top => {
                             *at = lexer.at;
                             break;
                         }
-                        Shape::Object if !is_string(cell) && bytes.get(lexer.at) == Some(&b' ') => {
+                        Shape::Object
+                            if !value.is_string() && bytes.get(lexer.at) == Some(&b' ') =>
+                        {
                             frame.keyed = None
                         }
                         // Saves a round for the commonest token.
@@ -447,7 +457,11 @@ impl Frame {
             Shape::Object | Shape::Members { .. } => self.keyed.is_none(),
             _ => false,
         };
-        misplaced || space_before.contains(&b'\n') && !is_literal(text) && !is_call(text)
+        misplaced
+            || !matches!(space_before, [] | [b' '])
+                && space_before.contains(&b'\n')
+                && !is_literal(text)
+                && !is_call(text)
     }
 }
 

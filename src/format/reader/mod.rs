@@ -16,6 +16,7 @@ use super::table::{self, Delimited, Drawn, Pairs, Table, Typeset};
 use super::traits::Traits;
 use super::{Column, Extent, Familiarity, Footing, Rule, Sink};
 use super::{code, diagnostics};
+use crate::bytes;
 
 /// A line that starts like JSON is looked at this far to see whether it is a row instead.
 const LONGEST_ROW_WITH_DOCUMENT: usize = 64 << 10;
@@ -102,7 +103,7 @@ impl Reader {
                     .dump
                     .read_tuple(input, at, sink)
                     .map(|next| next.unwrap_or_else(|| self.resume_lines(at))),
-                Mode::Lines if self.mid_line => self.text(input, at, true, sink),
+                Mode::Lines if self.mid_line => self.text(input, at, None, sink),
                 Mode::Lines => self.line_start(input, at, sink),
             };
             match step {
@@ -136,7 +137,20 @@ impl Reader {
         self.lines = None;
     }
 
+    #[inline(always)]
     fn close_tables(&mut self, sink: &mut impl Sink) {
+        if self.drawn.is_some()
+            || self.delimited.is_some()
+            || self.pairs.is_some()
+            || self.strays.is_some()
+            || self.typeset.is_some()
+            || self.entry.is_some()
+        {
+            self.close_open_tables(sink);
+        }
+    }
+
+    fn close_open_tables(&mut self, sink: &mut impl Sink) {
         self.drawn.take().inspect(|drawn| drawn.close(sink));
         self.delimited
             .take()
@@ -184,25 +198,27 @@ impl Reader {
             return Ok(next);
         }
         // A table that refuses its own first row is not tried on it again.
-        if !self.first_row {
-            if let Some(next) = self.document(input, at, sink)? {
-                return Ok(next);
-            }
-            let line = input.line(at)?;
-            if let Some(next) = self.structure(input, line, sink)? {
-                self.begun |= !line.is_blank();
-                if next > at {
-                    self.above = if line.is_blank() {
-                        Above::Nothing
-                    } else {
-                        Above::At(line.range())
-                    };
-                }
-                return Ok(next);
-            }
+        if !self.first_row
+            && let Some(next) = self.document(input, at, sink)?
+        {
+            return Ok(next);
         }
         let line = input.line(at)?;
-        let next = self.text(input, at, Traits::of(line.text).has_opener(), sink)?;
+        let traits = Traits::of(line.text);
+        if !self.first_row
+            && let Some(next) = self.structure(input, line, traits, sink)?
+        {
+            self.begun |= !line.is_blank();
+            if next > at {
+                self.above = if line.is_blank() {
+                    Above::Nothing
+                } else {
+                    Above::At(line.range())
+                };
+            }
+            return Ok(next);
+        }
+        let next = self.text(input, at, Some(line).filter(|_| !traits.has_opener()), sink)?;
         (self.first_row, self.begun, self.above) = (false, true, Above::At(line.range()));
         Ok(next)
     }
@@ -283,8 +299,14 @@ impl Reader {
 
     /// Offers a line that no open table wants to each reader, surest first. Returns its start if
     /// a table has been opened that must now read it.
-    fn structure(&mut self, input: Input, line: Line, sink: &mut impl Sink) -> Step<Option<usize>> {
-        let (root, traits) = (self.root, Traits::of(line.text));
+    fn structure(
+        &mut self,
+        input: Input,
+        line: Line,
+        traits: Traits,
+        sink: &mut impl Sink,
+    ) -> Step<Option<usize>> {
+        let root = self.root;
         if line.is_blank() {
             self.records.blank_line(sink);
             self.lines.iter_mut().for_each(Lines::blank_line);
@@ -494,7 +516,7 @@ impl Reader {
         let may_be_row = is_expected
             || traits.has_delimiter()
             || traits.may_have_bars()
-            || line.text.contains(&b'@');
+            || bytes::has(line.text, b'@');
         let is_message = !is_expected && !sink.expected_widths().is_empty();
         // The names above a rule may be any at all, so they would pass for a row.
         let is_header = |input: Input| {

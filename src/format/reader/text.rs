@@ -1,36 +1,38 @@
 //! Lines that are in no format, and the documents and errors that start inside them.
 
 use super::Reader;
+use crate::bytes::{self, Classes};
 use crate::format::diagnostics::{self, Form};
 use crate::format::input::{Input, Line, Step};
 use crate::format::json::{self, Opening};
-use crate::format::traits::is_opener_or_line_end;
+use crate::format::traits::openers;
 use crate::format::{Sink, php};
 
 const MOST_LINES_IN_ARMOUR: usize = 512;
 
 impl Reader {
     /// Passes on text up to the end of its line, or to where something with structure starts.
+    /// `plain` is that line, if it is known to have no bracket or quote.
     pub(super) fn text(
         &mut self,
         input: Input,
         start: usize,
-        may_have_opener: bool,
+        plain: Option<Line>,
         sink: &mut impl Sink,
     ) -> Step<usize> {
-        let bytes = input.bytes;
+        let (bytes, may_have_opener) = (input.bytes, plain.is_none());
         let (mut at, mut found) = (start, None);
         while may_have_opener && found.is_none() {
-            let (next, byte) = input.skip(at, |byte| !is_opener_or_line_end(byte))?;
-            at = next;
-            if matches!(byte, None | Some(b'\n' | b'\r')) {
+            at = bytes::run_end(bytes, at, |block| !(openers(block) | block.one_of(b"\n\r")));
+            if matches!(input.byte(at)?, None | Some(b'\n' | b'\r')) {
                 break;
             }
             found = json::opening(input, at, false)?;
             at += usize::from(found.is_none());
         }
         let line = match found {
-            None => Some(input.line(start)?),
+            None if may_have_opener => Some(input.line(start)?),
+            None => plain,
             Some(_) => None,
         };
         let end = line.map_or(at, |line| line.end());

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::format::input::{count_leading, is_word, trim};
+use crate::bytes::{self, Classes};
+use crate::format::input::{count_leading, is_word, trim, words};
 
 const LONGEST_KEY: usize = 64;
 
@@ -36,8 +37,8 @@ impl Field {
         }) {
             return None;
         }
-        let window = &text[start..text.len().min(start + LONGEST_KEY)];
-        let at = start + count_leading(window, |byte| is_word(byte) || b" .-/*?".contains(&byte));
+        let near = &text[..text.len().min(start + LONGEST_KEY)];
+        let at = bytes::run_end(near, start, |block| words(block) | block.one_of(b" .-/*?"));
         let (separator, length) = match text[at..] {
             [b':', b'*', b'*', ..] => (Separator::Colon, 3),
             [b':'] | [b':', b' ' | b'\t', ..] => (Separator::Colon, 1),
@@ -66,7 +67,7 @@ impl Field {
         if separator == Separator::Colon && text[value.clone()].ends_with(b",") {
             value.end -= 1;
         }
-        let words = text[key.clone()].split(|&byte| byte == b' ').count();
+        let words = 1 + bytes::positions(text, key.clone(), |block| block.is(b' ')).count();
         let has_more_pairs = separator == Separator::Equals && has_assignment(&text[value.clone()]);
         let is_field = !key.is_empty()
             && words <= if separator == Separator::Colon { 4 } else { 1 }
@@ -96,8 +97,8 @@ fn has_assignment(value: &[u8]) -> bool {
 
 /// Source code assigns to `email` too.
 pub fn is_code(value: &[u8]) -> bool {
-    let name = count_leading(value, |byte| {
-        byte.is_ascii_alphanumeric() || b"_.:".contains(&byte)
+    let name = bytes::run_end(value, 0, |block| {
+        block.letters() | block.digits() | block.one_of(b"_.:")
     });
     let is_call = name > 0
         && value[0].is_ascii_alphabetic()

@@ -6,8 +6,9 @@ mod scalar;
 use std::ops::Range;
 
 use super::header::{is_identifier, is_row_count};
-use super::input::{Input, Line, Step, count_leading, is_word, trim};
+use super::input::{Input, Line, Step, trim, words};
 use super::{Cell, Column, Extent, Familiarity, Footing, Quoting, Rule, Sink};
+use crate::bytes::{self, Classes};
 use field::{Field, Separator, indent_of, is_code};
 use scalar::{block_scalar, is_block_indicator, last_line, quoted_scalar, string_quoting};
 
@@ -75,7 +76,7 @@ impl Records {
         let is_nested = || {
             self.frames.len() > 1
                 && line.text.starts_with(b" ")
-                && line.text[count_leading(line.text, |byte| byte == b' ' || is_word(byte))..]
+                && line.text[bytes::run_end(line.text, 0, |block| words(block) | block.is(b' '))..]
                     .starts_with(b": ")
         };
         is_title(line.text)
@@ -130,6 +131,7 @@ impl Records {
             && is_one_word
             && !line.text[..field.key.start].ends_with(b"*");
         let is_aligned = self.separator_at.is_none_or(|at| at == field.separator_at);
+        let has_plain_key = is_identifier(key);
         let mut pieces = Vec::new();
         let (mut cell, last) = if is_yaml && is_block_indicator(value) {
             (
@@ -156,9 +158,8 @@ impl Records {
                 }
                 Separator::Equals => false,
             };
-            let waits = field.separator == Separator::SpacedEquals
-                || telling
-                || in_block && is_identifier(key);
+            let waits =
+                field.separator == Separator::SpacedEquals || telling || in_block && has_plain_key;
             let last = if waits {
                 last_line(input, line, runs_on)?
             } else {
@@ -174,9 +175,9 @@ impl Records {
         if cell.quoting == Quoting::Raw && field.separator == Separator::Colon {
             let is_alone = line.start == 0 && line.is_unterminated();
             cell.footing = Footing::Loose;
-            if let Some(comment) = value
-                .windows(4)
-                .position(|part| matches!(part, [b' ', b'#', b' ', b'a'..=b'z']))
+            if let Some(comment) = bytes::positions(value, 1..value.len(), |block| block.is(b'#'))
+                .map(|hash| hash - 1)
+                .find(|&at| matches!(value[at..], [b' ', b'#', b' ', b'a'..=b'z', ..]))
                 .filter(|_| is_yaml && last.start == line.start)
             {
                 cell.end = trim(input.bytes, cell.start..cell.start + comment).end;
@@ -184,7 +185,7 @@ impl Records {
             cell.quoting = match value.first() {
                 _ if !is_yaml || is_alone => Quoting::Raw,
                 Some(b'[' | b'{') if !telling => Quoting::Raw,
-                _ if in_block && is_identifier(key) || field.dash.is_some() => Quoting::Yaml,
+                _ if in_block && has_plain_key || field.dash.is_some() => Quoting::Yaml,
                 _ => Quoting::MaybeYaml,
             };
         }
@@ -206,12 +207,11 @@ impl Records {
                 },
                 sink,
             );
-        } else if let (true, [b'[', items @ .., b']']) = (
-            is_yaml
-                && cell.quoting != Quoting::Raw
-                && !value.iter().any(|byte| b"\"'{".contains(byte)),
-            cell.of(input.bytes),
-        ) && items.contains(&b',')
+        } else if let [b'[', items @ .., b']'] = cell.of(input.bytes)
+            && is_yaml
+            && cell.quoting != Quoting::Raw
+            && !value.iter().any(|byte| b"\"'{".contains(byte))
+            && items.contains(&b',')
         {
             let mut start = cell.start + 1;
             for item in items.split(|&byte| byte == b',') {

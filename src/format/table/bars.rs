@@ -5,6 +5,7 @@ use std::ops::Range;
 use memchr::memchr_iter;
 
 use super::spaces::Measure;
+use crate::bytes::{self, Classes};
 use crate::format::display_width;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,7 +54,7 @@ impl Bars {
         } else {
             line.starts_with(b"|")
         };
-        (unicode || line.contains(&b'|')).then_some(Self { unicode, bordered })
+        (unicode || bytes::has(line, b'|')).then_some(Self { unicode, bordered })
     }
 
     fn length(self) -> usize {
@@ -86,12 +87,8 @@ impl Bars {
     #[inline]
     pub fn split(self, line: &[u8], inside: Range<usize>, segments: &mut Vec<Range<usize>>) {
         let mut start = inside.start;
-        for at in memchr_iter(
-            if self.unicode { 0xe2 } else { b'|' },
-            &line[inside.clone()],
-        )
-        .map(|at| inside.start + at)
-        {
+        let lead = if self.unicode { 0xe2 } else { b'|' };
+        for at in bytes::positions(line, inside.clone(), |block| block.is(lead)) {
             if self.starts(&line[at..]) && (at == 0 || line[at - 1] != b'\\') {
                 segments.push(start..at);
                 start = at + self.length();

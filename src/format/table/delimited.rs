@@ -2,6 +2,7 @@
 
 use super::fields::Dialect;
 use super::{Table, names};
+use crate::bytes::{self, Classes};
 use crate::format::header::{is_chatter, is_header, is_identifier, is_label, is_row_count};
 use crate::format::input::{Input, Line, Step, trim};
 use crate::format::{Cell, Column, Familiarity, Footing, Heading, Quoting, Sink};
@@ -9,7 +10,7 @@ use crate::format::{Cell, Column, Familiarity, Footing, Heading, Quoting, Sink};
 /// An unquoted value is followed over this many lines in search of the rest of its row.
 const MOST_LINES_IN_ROW: usize = 64;
 /// In the order of how seldom they stand inside a value.
-const DELIMITERS: &[u8] = b"\t|;,\0\x1f";
+const DELIMITERS: &[u8; 6] = b"\t|;,\0\x1f";
 
 /// Taken for delimiters only where they give the very width that the SQL promises.
 const UNUSUAL_DELIMITERS: &[u8] = b"~^#&!$%*:";
@@ -74,20 +75,17 @@ impl Delimited {
         for dialect in dialects(line.text) {
             let first = line
                 .text
-                .split(|&byte| byte == dialect.delimiter)
-                .next()
-                .unwrap_or_default()
-                .trim_ascii();
-            if first.first().is_some_and(u8::is_ascii_digit) {
+                .iter()
+                .find(|&&byte| byte == dialect.delimiter || !byte.is_ascii_whitespace());
+            if first.is_some_and(u8::is_ascii_digit) {
                 continue;
             }
             cells.clear();
             let last = dialect.split(input, line, &mut cells)?;
-            let spaced = line
-                .text
-                .split(|&byte| byte == dialect.delimiter)
-                .skip(1)
-                .all(|field| field.starts_with(b" "));
+            let spaced = bytes::positions(line.text, 0..line.text.len(), |block| {
+                block.is(dialect.delimiter)
+            })
+            .all(|at| line.text.get(at + 1) == Some(&b' '));
             let could_be_prose = spaced && !matches!(dialect.delimiter, b'|' | b'\t');
             let count = |test: fn(&[u8]) -> bool| {
                 cells
@@ -99,10 +97,12 @@ impl Delimited {
             let has_value = |text: &[u8]| {
                 text.contains(&b':') || text.iter().filter(|byte| byte.is_ascii_digit()).count() > 2
             };
-            let is_uniform = count(is_label) == cells.len()
-                && count(has_value) == 0
-                && [0, cells.len()].contains(&count(is_identifier));
-            if cells.len() < 2 || could_be_prose && !is_uniform {
+            let is_uniform = || {
+                cells.iter().all(|cell| is_label(cell.of(input.bytes)))
+                    && count(has_value) == 0
+                    && [0, cells.len()].contains(&count(is_identifier))
+            };
+            if cells.len() < 2 || could_be_prose && !is_uniform() {
                 continue;
             }
             let names = names(input.bytes, &cells);
@@ -373,15 +373,15 @@ impl Delimited {
 
 /// The dialects that `line` could be in, likeliest first.
 fn dialects(line: &[u8]) -> impl Iterator<Item = Dialect> {
+    // Most lines that get here are sentences, with only a comma.
+    let has_others = bytes::any(line, |block| block.one_of(DELIMITERS) & !block.is(b','));
     DELIMITERS
         .iter()
-        .filter(|delimiter| line.contains(delimiter))
+        .filter(move |&&delimiter| (has_others || delimiter == b',') && bytes::has(line, delimiter))
         .map(|&delimiter| {
             // sqlite's `-quote` mode writes SQL literals.
-            let first_quote = line
-                .iter()
-                .position(|byte| b"'\"(".contains(byte))
-                .filter(|&at| line[at] == b'\'');
+            let first_quote =
+                bytes::find(line, 0, |block| block.one_of(b"'\"(")).filter(|&at| line[at] == b'\'');
             let literals =
                 delimiter == b',' && first_quote.is_some_and(|at| at == 0 || line[at - 1] == b',');
             Dialect {

@@ -5,6 +5,7 @@
 
 use memchr::{memchr, memchr2};
 
+use crate::bytes::{self, Classes};
 use crate::format::input::{Input, Line, Step, count_leading, trim};
 use crate::format::{Cell, LOOK_AHEAD, Quoting};
 
@@ -54,8 +55,10 @@ impl Dialect {
                     end
                 }
                 None => {
-                    let end = memchr(self.delimiter, &bytes[start..line.end()])
-                        .map_or(line.end(), |length| start + length);
+                    let end = bytes::find(&bytes[..line.end()], start, |block| {
+                        block.is(self.delimiter)
+                    })
+                    .unwrap_or(line.end());
                     cells.push(self.plain(bytes, start, end));
                     end
                 }
@@ -67,7 +70,7 @@ impl Dialect {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn plain(self, bytes: &[u8], start: usize, end: usize) -> Cell {
         let range = trim(bytes, start..end);
         match self.delimiter {

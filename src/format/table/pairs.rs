@@ -1,8 +1,9 @@
 //! Records printed a field to a row, with a delimiter after the key: `psql -Ax`, `--csv -x`, `-xt`.
 
 use super::fields::Dialect;
+use crate::bytes::{self, Classes};
 use crate::format::header::{is_chatter, is_identifier, is_one_word, names_field};
-use crate::format::input::{Input, Line, Step, count_leading, is_word, trim};
+use crate::format::input::{Input, Line, Step, trim, words};
 use crate::format::{Cell, Column, Extent, Footing, Quoting, Sink};
 
 pub struct Pairs {
@@ -86,5 +87,7 @@ impl Pairs {
 }
 
 fn split_key(line: &[u8]) -> (&[u8], &[u8]) {
-    line.split_at(count_leading(line, |byte| is_word(byte) || byte == b'?'))
+    line.split_at(bytes::run_end(line, 0, |block| {
+        words(block) | block.is(b'?')
+    }))
 }

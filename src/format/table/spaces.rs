@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use unicode_width::UnicodeWidthChar;
 
+use crate::bytes::{self, Classes};
 use crate::format::header::is_identifier;
-use crate::format::input::count_leading;
 
 /// Clients pad by terminal columns, by characters or by bytes, and do not say which.
 #[derive(Clone, Copy)]
@@ -47,11 +47,8 @@ pub fn chunks(line: &[u8]) -> Vec<Range<usize>> {
     let (mut chunks, mut at) = (Vec::new(), 0);
     let line = line.trim_ascii_end();
     while at < line.len() {
-        let start = at + count_leading(&line[at..], |byte| byte == b' ');
-        at = line[start..]
-            .windows(2)
-            .position(|pair| pair == b"  ")
-            .map_or(line.len(), |length| start + length);
+        let start = bytes::run_end(line, at, |block| block.is(b' '));
+        at = next_gap(line, start).unwrap_or(line.len());
         chunks.push(start..at);
     }
     chunks
@@ -95,6 +92,16 @@ pub fn spans(lines: &[&[u8]], padded: bool) -> Vec<Range<usize>> {
         }
     }
     spans
+}
+
+/// Where the first two spaces in a row stand, from `at` on.
+pub fn next_gap(line: &[u8], at: usize) -> Option<usize> {
+    // Blocks overlap by a byte, for a pair that straddles two.
+    (at..line.len()).step_by(15).find_map(|start| {
+        let spaces = bytes::hits(line, start, |block| block.is(b' '));
+        let pairs = spaces & spaces >> 1;
+        (pairs != 0).then(|| start + pairs.trailing_zeros() as usize)
+    })
 }
 
 /// The names in a header. pandas may leave one space between two, and so does `First Name`.
@@ -174,6 +181,9 @@ fn best_gap(line: &[u8], from: usize, to: usize, may_be_mark: bool) -> Option<(u
     let is_space = |at: usize| line.get(at).is_none_or(|&byte| byte == b' ');
     if from >= line.len() {
         return Some((line.len(), 4));
+    }
+    if line.get(from..to) == Some(b"  ") {
+        return Some((to, 4));
     }
     let (mut best, mut at) = (None, from);
     while at < to {

@@ -11,6 +11,7 @@ use super::evidence::{Evidence, is_uuid, is_wordy};
 use super::pairing::{Pairing, pairing};
 use super::special::Special;
 use super::{Plan, PlannedColumn, PlannedResult};
+use crate::bytes;
 use crate::detect::{ColumnClass, Detector, Finding, Kind};
 use crate::format::{Column, Familiarity};
 use tables::{is_called, width};
@@ -230,12 +231,12 @@ impl<'a> Columns<'a> {
     }
 
     /// The column of a key, and whether it is remembered. If it is not, the caller must release it.
-    #[inline]
+    #[inline(always)]
     pub fn child(&mut self, parent: Column, name: &[u8]) -> (Column, bool) {
         if let Some(next) = self[parent]
             .latest_child
             .and_then(|latest| self[latest].follower)
-            && *self[next].name == *name
+            && bytes::are_equal(&self[next].name, name)
         {
             self[parent].latest_child = Some(next);
             return (next, true);
@@ -243,6 +244,7 @@ impl<'a> Columns<'a> {
         self.find_child(parent, name)
     }
 
+    #[inline(never)]
     fn find_child(&mut self, parent: Column, name: &[u8]) -> (Column, bool) {
         let name = if is_data(name) { &[] } else { name };
         let child = match self[parent].children.get(name) {

@@ -40,13 +40,13 @@ impl Word {
         if !is_capital(first) {
             return None;
         }
-        let mut end = near.skip_chars(second, is_spaced_letter);
+        let mut end = near.word_end(second);
         let mut traits = traits_of(&text[start..end]);
         while let (joiner @ ('-' | '\'' | '’'), next) = near.char_at(end)
             && (is_capital(near.char_at(next).0)
                 || (joiner != '-' && end == second && is_spaced_letter(near.char_at(next).0)))
         {
-            end = near.skip_chars(next, is_spaced_letter);
+            end = near.word_end(next);
             let whole = if joiner == '-' {
                 traits_of(&text[next..end])
             } else {

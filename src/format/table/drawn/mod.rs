@@ -293,7 +293,7 @@ impl Drawn {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn emit(column: Column, pieces: &[Piece], bytes: &[u8], sink: &mut impl Sink) {
     match pieces {
         // DuckDB and pandas stand for the rows that they leave out with these.

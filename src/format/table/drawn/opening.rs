@@ -311,6 +311,7 @@ impl Drawn {
     /// The table that `line` is a row of, if spaces set it in columns.
     pub fn from_spaced_row(line: Line, root: Column, sink: &mut impl Sink) -> Option<Self> {
         let is_expected = !sink.expected_widths().is_empty();
+        spaces::next_gap(line.text, 0)?;
         let width =
             (is_expected || line.text.contains(&b'@')).then(|| spaces::chunks(line.text).len())?;
         let is_row = width > if is_expected { 1 } else { 2 };
