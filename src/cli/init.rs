@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::process::ExitCode;
 
 use super::report::printable;
-use super::{Outcome, load_policy, print, wrap};
+use super::{Outcome, load_policy, print, take_turn, wrap};
 use crate::harness::servers::{Plan, Request};
 use crate::harness::{self, Agent, Changes, Scope, Site};
 
@@ -21,6 +21,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
+    let _turn = take_turn();
     let (agent, site) = (arguments.harness, Site::current()?);
     let policy = load_policy()?;
     // Made now, since an agent's sandbox may keep a command from writing it later.

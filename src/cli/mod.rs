@@ -23,6 +23,7 @@ mod scan;
 mod servers;
 mod settings;
 mod team;
+mod turn;
 mod uninstall;
 mod validate;
 mod version;
@@ -35,6 +36,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::config::Policy;
 use crate::harness::Wrapper;
 use report::{Failure, print, warn};
+use turn::take_turn;
 
 /// What every command returns.
 type Outcome = Result<ExitCode, Failure>;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 
 use super::report::{only_for_people, printable};
-use super::{Failure, Outcome, config, print};
+use super::{Failure, Outcome, config, print, take_turn};
 use crate::config::{Config, STARTER, is_protected, with_setting};
 use crate::harness::{Changes, SetupError};
 
@@ -27,6 +27,7 @@ pub enum Allowlist {
 
 pub fn switch(enabled: bool) -> Outcome {
     only_for_people(if enabled { "enable" } else { "disable" })?;
+    let _turn = take_turn();
     Config::personal()?;
     set(&["enabled"], &json!(enabled))?;
     print(match enabled {
@@ -50,6 +51,7 @@ pub fn allowlist(action: &Allowlist) -> Outcome {
             lines("Allowed ", columns)
         }
         Allowlist::Remove { columns } => {
+            let _turn = take_turn();
             let mut kept = Config::personal()?.allowlist().to_vec();
             if let Some(unknown) = columns.iter().find(|it| !holds(&kept, it)) {
                 return Err(
@@ -68,6 +70,7 @@ pub fn allowlist(action: &Allowlist) -> Outcome {
 /// Adds columns to the user's allowlist.
 pub fn allow(columns: &[String]) -> Result<(), Failure> {
     only_for_people("allowlist add")?;
+    let _turn = take_turn();
     let mut allowed = Config::personal()?.allowlist().to_vec();
     for column in columns {
         if column.trim().is_empty() {

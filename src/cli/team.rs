@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::report::{agrees, only_for_people, printable};
 use super::settings::refuse_if_protected;
-use super::{Failure, Outcome, print};
+use super::{Failure, Outcome, print, take_turn};
 use crate::config::{
     Config, Policy, TEAM_CONFIG, TEAM_KEYS, TEAM_SERVERS, TeamFile, approvals_path, approvals_with,
     parse_servers, value_at, without_secrets,
@@ -97,6 +97,7 @@ pub fn sync(yes: bool) -> Outcome {
     if !yes {
         agrees()?;
     }
+    let _turn = take_turn();
     let files = team.iter().map(|team| &team.file).chain(&servers);
     let mut changes = Changes::default();
     changes.write(

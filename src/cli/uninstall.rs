@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::init::list;
 use super::report::{agrees, only_for_people, printable};
-use super::{Failure, Outcome, print};
+use super::{Failure, Outcome, print, take_turn};
 use crate::harness::{Removal, Site};
 
 #[derive(clap::Args)]
@@ -16,6 +16,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     only_for_people("uninstall")?;
+    let _turn = take_turn();
     let site = Site::current()?;
     let removal = Removal::plan(&site)?;
     if !removal.is_empty() {

@@ -3,6 +3,8 @@
 //! Nothing is written until every file has been read and understood. An edit keeps comments, order,
 //! line ends, a byte order mark, mode, owner and symbolic links.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
@@ -27,6 +29,8 @@ pub const DRAFT: &str = ".gate-draft-";
 pub struct Changes {
     /// In the order in which they were last staged, which is the order they are applied in.
     changes: Vec<Change>,
+    /// Each JSON file's text and content when last read. Claude Code's state can have megabytes.
+    parsed: RefCell<HashMap<PathBuf, (String, Value)>>,
 }
 
 struct Change {
@@ -56,9 +60,15 @@ impl Changes {
     /// The content of a JSON file; `Null` if it is missing or empty.
     pub fn read_json(&self, path: &Path) -> Result<Value, SetupError> {
         let text = self.read(path)?.unwrap_or_default();
-        Ok(parse_json(&text, path)?
-            .to_serde_value()
-            .unwrap_or_default())
+        let mut parsed = self.parsed.borrow_mut();
+        let (known, content) = parsed.entry(path.to_owned()).or_default();
+        if *known != text {
+            *content = parse_json(&text, path)?
+                .to_serde_value()
+                .unwrap_or_default();
+            *known = text;
+        }
+        Ok(content.clone())
     }
 
     /// The content of a TOML file; empty if it is missing.

@@ -36,6 +36,17 @@ fn edits_take_effect_and_keep_comments() {
 }
 
 #[test]
+fn edits_that_run_at_once_are_all_kept() {
+    let scratch = Scratch::new();
+    let script = "for n in 1 2 3 4 5 6; do gate allowlist add c$n & done
+        for agent in codex gemini cursor; do gate init --harness $agent & done; wait";
+    let said = scratch.bash(script).run();
+    assert!(!said.stderr.contains("error"), "{said:?}");
+    let allowed = scratch.gate(&["allowlist", "list"]).run().stdout;
+    assert_eq!(allowed.lines().count(), 6);
+}
+
+#[test]
 fn an_agent_can_look_but_not_weaken() {
     let scratch = Scratch::new();
     let code = |line: &str| scratch.bash(line).env("CLAUDECODE", "1").run().code;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::cli::init::list;
 use crate::cli::report::{Failure, only_for_people, print, printable};
+use crate::cli::take_turn;
 use crate::cli::wrap::command;
 use crate::harness::{Agent, Changes, Site, servers};
 use crate::sql::Dialect;
@@ -92,6 +93,7 @@ pub fn add(arguments: &AddArguments, path: PathBuf) -> Result<(), Failure> {
             entry[key] = value;
         }
     }
+    let _turn = take_turn();
     let mut changes = Changes::default();
     servers::add(
         path,
@@ -111,6 +113,7 @@ pub fn add(arguments: &AddArguments, path: PathBuf) -> Result<(), Failure> {
 /// `gate servers remove`, for a server that exists.
 pub fn remove(name: &str, path: PathBuf) -> Result<(), Failure> {
     only_for_people("servers remove")?;
+    let _turn = take_turn();
     let mut changes = Changes::default();
     servers::remove(path, name, &Site::current()?, &mut changes)?;
     changes.apply()?;
