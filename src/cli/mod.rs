@@ -9,6 +9,7 @@ mod doctor;
 mod filtered;
 mod hook;
 mod init;
+mod invocation;
 mod line;
 mod list;
 mod log;

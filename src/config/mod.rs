@@ -14,6 +14,7 @@ mod schema;
 pub mod secret;
 mod servers;
 mod team;
+mod template;
 mod tools;
 mod variables;
 mod yaml;
@@ -23,7 +24,7 @@ pub use edit::{STARTER, with_setting};
 pub use hash_key::HashKey;
 pub use lock::{Owner, is_protected, protect, unprotect};
 pub use paths::{cache_directory, config_path, home_directory, state_directory};
-pub use policy::{Policy, Template};
+pub use policy::Policy;
 pub use review::{Setting, Source, printable_config, value_at, without_secrets};
 pub use schema::{Action, Config, WildcardPolicy};
 pub use servers::{
@@ -31,6 +32,7 @@ pub use servers::{
     servers_path,
 };
 pub use team::{Part, TEAM_KEYS, Team};
+pub use template::Template;
 pub use tools::{ToolConfig, Tools};
 pub use variables::UnsetVariable;
 pub use yaml::{ConfigError, default_if_null, parse_yaml, read_yaml};

@@ -7,7 +7,7 @@ use serde_saphyr::Spanned;
 
 use super::hash_key::{HashKey, KeySource};
 use super::schema::Pii;
-use super::{Action, Config, ConfigError, Tools, WildcardPolicy, parse_yaml};
+use super::{Action, Config, ConfigError, Template, Tools, WildcardPolicy, parse_yaml};
 use crate::detect::{Detector, Pattern, Settings};
 
 const DEFAULT_MAX_PAYLOAD_BYTES: usize = 64 << 20;
@@ -108,47 +108,6 @@ impl Policy {
 impl Default for Policy {
     fn default() -> Self {
         Self::compile(Config::default()).expect("the default config sets nothing to check")
-    }
-}
-
-/// The text of a placeholder, around its label.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Template {
-    pub before: String,
-    pub after: String,
-    /// False if the template has no `{type}`; it is then all in `before`.
-    pub labelled: bool,
-}
-
-impl Template {
-    const LABEL: &str = "{type}";
-
-    fn parse(text: &str) -> Result<Self, &'static str> {
-        let (before, after) = text.split_once(Self::LABEL).unwrap_or((text, ""));
-        if after.contains(Self::LABEL) {
-            return Err("`{type}` may appear only once");
-        }
-        if text.contains(char::is_control) {
-            return Err("a line break or other control character would change the output's rows");
-        }
-        if before.trim().is_empty() && after.trim().is_empty() {
-            return Err("a placeholder needs text of its own to be told from data");
-        }
-        Ok(Self {
-            before: before.to_owned(),
-            after: after.to_owned(),
-            labelled: before.len() < text.len(),
-        })
-    }
-}
-
-impl Default for Template {
-    fn default() -> Self {
-        Self {
-            before: "[PII:".to_owned(),
-            after: "]".to_owned(),
-            labelled: true,
-        }
     }
 }
 

@@ -5,10 +5,8 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use jsonc_parser::cst::CstObject;
 use serde::Serialize;
@@ -17,12 +15,9 @@ use similar::TextDiff;
 use toml_edit::DocumentMut;
 
 use super::SetupError;
+use super::change::{Change, Form, PRIVATE};
 use super::json::{BYTE_ORDER_MARK, is_bare, parse_json};
 use super::toml::{from_toml, is_toml};
-
-const PRIVATE: u32 = 0o600;
-/// How the name of a file begins until it is whole.
-pub const DRAFT: &str = ".gate-draft-";
 
 /// A set of staged edits. Reads see what has been staged.
 #[derive(Default)]
@@ -30,22 +25,7 @@ pub struct Changes {
     /// In the order in which they were last staged, which is the order they are applied in.
     changes: Vec<Change>,
     /// Each JSON file's text and content when last read. Claude Code's state can have megabytes.
-    parsed: RefCell<HashMap<PathBuf, (String, Value)>>,
-}
-
-struct Change {
-    path: PathBuf,
-    before: Option<String>,
-    after: Option<String>,
-    form: Form,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    /// The mode applies only to a file that is new, unless it is private.
-    File { mode: u32 },
-    /// The text is the link's target.
-    Link,
+    parsed: RefCell<HashMap<PathBuf, (String, Rc<Value>)>>,
 }
 
 impl Changes {
@@ -59,13 +39,28 @@ impl Changes {
 
     /// The content of a JSON file; `Null` if it is missing or empty.
     pub fn read_json(&self, path: &Path) -> Result<Value, SetupError> {
+        self.parsed_json(path).map(Rc::unwrap_or_clone)
+    }
+
+    /// The value that `keys` lead to in a JSON or TOML file; `Null` if there is none.
+    pub fn read_setting(&self, path: &Path, keys: &[String]) -> Result<Value, SetupError> {
+        let root = match is_toml(path) {
+            true => Rc::new(from_toml(self.read_toml(path)?.as_item())),
+            false => self.parsed_json(path)?,
+        };
+        Ok(keys.iter().fold(&*root, |value, key| &value[key]).clone())
+    }
+
+    fn parsed_json(&self, path: &Path) -> Result<Rc<Value>, SetupError> {
         let text = self.read(path)?.unwrap_or_default();
         let mut parsed = self.parsed.borrow_mut();
         let (known, content) = parsed.entry(path.to_owned()).or_default();
         if *known != text {
-            *content = parse_json(&text, path)?
-                .to_serde_value()
-                .unwrap_or_default();
+            *content = Rc::new(
+                parse_json(&text, path)?
+                    .to_serde_value()
+                    .unwrap_or_default(),
+            );
             *known = text;
         }
         Ok(content.clone())
@@ -83,10 +78,7 @@ impl Changes {
 
     /// The content of a JSON or TOML file; `Null` or empty if there is none.
     pub fn read_settings(&self, path: &Path) -> Result<Value, SetupError> {
-        match is_toml(path) {
-            true => Ok(from_toml(self.read_toml(path)?.as_item())),
-            false => self.read_json(path),
-        }
+        self.read_setting(path, &[])
     }
 
     /// Stages a file's new text.
@@ -261,88 +253,11 @@ impl Changes {
     }
 }
 
-impl Change {
-    fn verb(&self) -> &'static str {
-        match (&self.before, &self.after) {
-            (_, None) => "remove",
-            (None, _) => "create",
-            _ => "update",
-        }
-    }
-
-    fn apply(&self) -> io::Result<()> {
-        let name = self.path.file_name().unwrap_or_default();
-        let prefix = format!("{DRAFT}{}-", name.display());
-        remove_drafts(&self.path, &prefix);
-        let Some(text) = &self.after else {
-            return fs::remove_file(&self.path);
-        };
-        let path = match self.form {
-            Form::File { .. } if self.path.is_symlink() => self.path.canonicalize()?,
-            _ => self.path.clone(),
-        };
-        let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        fs::create_dir_all(folder)?;
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(&prefix);
-        let Form::File { mode } = self.form else {
-            let link = builder.make_in(folder, |name| symlink(text, name))?;
-            return Ok(link.persist(&path)?);
-        };
-        let existing = fs::metadata(&path).ok();
-        if existing.is_none() {
-            builder.permissions(Permissions::from_mode(mode));
-        }
-        let mut file = builder.tempfile_in(folder)?;
-        if let Some(existing) = existing {
-            // Only root may give a file away, and only root needs to.
-            let _ = fchown(&file, Some(existing.uid()), Some(existing.gid()));
-            let kept = if mode == PRIVATE { 0o700 } else { 0o7777 };
-            let permissions = Permissions::from_mode(existing.mode() & kept);
-            file.as_file().set_permissions(permissions)?;
-        }
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-        // The next file may rely on this one, also after a power cut. Not every file system can do this.
-        let _ = File::open(folder).and_then(|folder| folder.sync_all());
-        Ok(())
-    }
-}
-
-/// Removes the drafts that a killed run has left in the folder of `path`, if their names begin with
-/// `prefix`. One may hold a file's secrets.
-pub fn remove_drafts(path: &Path, prefix: &str) {
-    let spellings = [Some(path.to_owned()), path.canonicalize().ok()];
-    let folders = spellings.iter().flatten().filter_map(|path| path.parent());
-    for entry in folders.flat_map(fs::read_dir).flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(prefix) {
-            let _ = fs::remove_file(entry.path());
-        }
-    }
-}
-
-impl Form {
-    const SHARED: Self = Self::File { mode: 0o666 };
-
-    fn read(self, path: &Path) -> Result<Option<String>, SetupError> {
-        let text = match self {
-            Self::File { .. } => fs::read_to_string(path),
-            Self::Link => fs::read_link(path).map(|target| target.to_string_lossy().into_owned()),
-        };
-        match text {
-            Ok(text) => Ok(Some(text)),
-            Err(error) => match error.kind() {
-                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Ok(None),
-                io::ErrorKind::InvalidData => Err(SetupError::unusable(path, "it is not UTF-8")),
-                _ => Err(SetupError::io("read", path)(error)),
-            },
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+
     use super::*;
 
     fn add_key(changes: &mut Changes, path: &Path) -> Result<(), SetupError> {

@@ -3,6 +3,8 @@
 //! One file describes each agent, behind [`Harness`]. Installing, answering a hook, checking and
 //! uninstalling are written once, over that description.
 
+mod canary;
+mod change;
 mod changes;
 mod claude;
 mod codebuddy;

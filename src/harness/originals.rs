@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::changes::{DRAFT, remove_drafts};
+use super::change::{DRAFT, remove_drafts};
 use super::{Changes, SetupError, Site, empties};
 use crate::gateway::digest;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
-use super::changes::DRAFT;
+use super::change::DRAFT;
 use super::originals::Originals;
 use super::written::Written;
 use super::{Agent, Changes, Scope, SetupError, Site, empties, projects, servers};

@@ -2,13 +2,14 @@
 //! runs a protected line itself and the hook upholds the user's rules.
 
 mod rules;
+mod ticket;
 mod trust;
 
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-pub use rules::redeem_ticket;
+pub use ticket::redeem_ticket;
 
 use super::event::{Answer, Event};
 use super::hook_file::{HookFile, group, hook_command};

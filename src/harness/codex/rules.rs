@@ -6,22 +6,17 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::ticket::issue_ticket;
 use super::{folder, program};
-use crate::gateway::digest;
 use crate::harness::event::Answer;
 use crate::harness::rewrite::{quote, quote_path, wrapped};
 use crate::harness::{Changes, Scope, Site};
 use crate::shell::Line;
-
-/// A ticket is redeemed at once, unless its command was never started.
-const TICKET_LIFE: Duration = Duration::from_secs(60 * 60);
 
 /// The file of gate's own rule.
 pub fn own_file(site: &Site) -> PathBuf {
@@ -157,40 +152,4 @@ fn rule_files(site: &Site) -> (Vec<PathBuf>, bool) {
     };
     let are_trusted = files.len() == users_files || is_trusted() == Some(true);
     (files, are_trusted)
-}
-
-/// Tickets lie in the home folder, where a sandboxed command cannot write one.
-fn ticket_folder(site: &Site) -> PathBuf {
-    site.data_folder().join("codex")
-}
-
-fn issue_ticket(text: &str, site: &Site) -> io::Result<String> {
-    let folder = ticket_folder(site);
-    fs::create_dir_all(&folder)?;
-    for ticket in fs::read_dir(&folder)?.flatten() {
-        let issued = ticket.metadata().and_then(|metadata| metadata.modified());
-        if issued.is_ok_and(|issued| issued.elapsed().is_ok_and(|age| age > TICKET_LIFE)) {
-            let _ = fs::remove_file(ticket.path());
-        }
-    }
-    let mut ticket = tempfile::Builder::new().prefix("t").tempfile_in(folder)?;
-    ticket.write_all(digest(text.as_bytes()).as_bytes())?;
-    let (_, path) = ticket.keep()?;
-    Ok(path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned())
-}
-
-/// Whether the hook issued `ticket` for this line. A ticket is good once.
-pub fn redeem_ticket(ticket: &str, text: &str, site: &Site) -> bool {
-    let path = ticket_folder(site).join(ticket);
-    let is_valid = ticket.chars().all(|it| it.is_ascii_alphanumeric())
-        && fs::read_to_string(&path).is_ok_and(|issued| issued == digest(text.as_bytes()));
-    if is_valid {
-        // This fails if Codex has sandboxed the command after all.
-        let _ = fs::remove_file(path);
-    }
-    is_valid
 }

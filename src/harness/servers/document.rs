@@ -110,12 +110,7 @@ impl Spot {
 
     /// The value here; `Null` if there is none.
     pub fn get(&self, changes: &Changes) -> Result<Value, SetupError> {
-        let root = changes.read_settings(&self.file)?;
-        Ok(self
-            .keys
-            .iter()
-            .fold(&root, |value, key| &value[key])
-            .clone())
+        changes.read_setting(&self.file, &self.keys)
     }
 
     /// How many of the keys exist already.
