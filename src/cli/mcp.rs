@@ -45,6 +45,7 @@ pub fn run(arguments: Arguments) -> Outcome {
             failure.hint("give its full path; an agent's PATH may be shorter than your shell's")
         );
     }
+    crate::process::keep_freed_memory();
     let _notices = Notices::show();
     let source = match (arguments.command.split_first(), arguments.servers) {
         (Some((program, rest)), _) => Source::Command {

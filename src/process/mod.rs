@@ -25,7 +25,7 @@ use crate::redact::Source;
 pub use descriptor::Descriptor;
 pub use filter::Filter;
 pub use preview::Preview;
-pub use system::{account, release_freed_memory};
+pub use system::{account, keep_freed_memory, release_freed_memory};
 
 /// Why a command did not run to its end.
 #[derive(Debug, thiserror::Error)]

@@ -117,7 +117,22 @@ pub fn account(name: &str) -> Option<(u32, u32, PathBuf)> {
     }
 }
 
-/// Gives freed memory back to the system. glibc otherwise keeps what its largest blocks took.
+/// Has freed memory kept for the next message, until [`release_freed_memory`]. By itself glibc gives
+/// back small blocks so eagerly that each message faults them in again, and never gives back the
+/// large ones of other threads. Call it before any thread starts.
+pub fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (setting, value) in [
+        (libc::M_ARENA_MAX, 1),
+        (libc::M_MMAP_THRESHOLD, 8 << 20),
+        (libc::M_TRIM_THRESHOLD, 32 << 20),
+    ] {
+        // SAFETY: it takes no pointer, and refuses a value that it cannot use.
+        unsafe { libc::mallopt(setting, value) };
+    }
+}
+
+/// Gives freed memory back to the system.
 pub fn release_freed_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it takes no pointer, and locks each arena as `free` does.

@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio_util::bytes::{Bytes, BytesMut};
+use tokio_util::bytes::{BufMut, Bytes, BytesMut};
 
-use super::aside::LONG_TO_READ;
 use super::backlog::Backlog;
 use super::message::Unreadable;
+
+/// Other calls get a turn after each read of this size.
+const LONGEST_READ: usize = 256 << 10;
 
 /// `mcp.max_payload_bytes`, which changes when the policy does.
 #[derive(Clone, Default)]
@@ -71,13 +73,14 @@ impl Lines {
                 self.outline.get_or_insert_default().feed(&self.buffer);
                 (self.buffer, self.searched) = (BytesMut::new(), 0);
             }
-            if self.searched >= LONG_TO_READ / 8 {
+            if self.searched >= LONGEST_READ {
                 // A source that is always ready would keep the thread until its line ends.
                 tokio::task::yield_now().await;
             }
             self.backlog.room(self.searched).await;
             self.buffer.reserve(self.searched.clamp(16 << 10, 1 << 20));
-            if !matches!(self.source.read_buf(&mut self.buffer).await, Ok(1..)) {
+            let mut room = (&mut self.buffer).limit(LONGEST_READ);
+            if !matches!(self.source.read_buf(&mut room).await, Ok(1..)) {
                 let is_partial = self.searched > 0 || self.outline.is_some();
                 return is_partial.then(|| self.take(self.searched));
             }
@@ -157,7 +160,7 @@ mod tests {
         let held = backlog.hold(64 << 20);
         assert_eq!(lines.next().await.unwrap().ok().unwrap(), "small");
         assert!(futures::FutureExt::now_or_never(lines.next()).is_none());
-        assert!(lines.buffer.len() < LONG_TO_READ / 8);
+        assert!(lines.buffer.len() < LONGEST_READ);
         drop(held);
         assert_eq!(lines.next().await.unwrap().ok().unwrap().len(), 1 << 20);
     }
