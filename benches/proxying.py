@@ -5,6 +5,7 @@ FastMCP's proxy is timed too if GATE_BENCH_FASTMCP names a Python interpreter th
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import shlex
@@ -210,25 +211,27 @@ class Case:
     target: tuple[float, str] | None = None
 
     def measure(self, ways: Ways, peer: Agent | None, rounds: int) -> list[str]:
-        agents = (ways.direct, ways.relayed, ways.gated)
-        turns = [
-            [self.result.time(agent, self.at_once, agent is ways.gated) for agent in agents]
-            for _ in range(rounds * self.repeats)
-        ]
-        base, relayed, gated = (statistics.median(times) for times in zip(*turns, strict=True))
+        times: dict[Agent, list[float]] = {ways.direct: [], ways.relayed: [], ways.gated: []}
+        # Whichever comes after gate finds the caches cold, so every order has its turn.
+        orders = itertools.cycle(itertools.permutations(times))
+        for order in itertools.islice(orders, rounds * self.repeats):
+            for agent in order:
+                times[agent].append(self.result.time(agent, self.at_once, agent is ways.gated))
+        base, relayed, gated = map(statistics.median, times.values())
         figures = [base, relayed - base, gated - base]
         if peer:
             # On its own, and less often: it is slow enough to leave the others' caches cold.
             repeats = range(max(3, rounds * self.repeats // 20))
-            times = (self.result.time(peer, self.at_once, False) for _ in repeats)
-            figures.append(statistics.median(times) - base)
+            peers = (self.result.time(peer, self.at_once, False) for _ in repeats)
+            figures.append(statistics.median(peers) - base)
         verdict = ""
         if self.target:
             most, yardstick = self.target
             unit = relayed - base
             if yardstick == "jq":
                 unit = statistics.median(self.result.time_in_jq() for _ in range(rounds))
-            verdict = f"{(gated - base) / unit:.2f} × {yardstick} (≤ {most})"
+            ratio = f"{(gated - base) / unit:.2f}" if unit > 0 else "?"
+            verdict = f"{ratio} × {yardstick} (≤ {most})"
         return [*(f"{seconds * 1e6:.0f}" for seconds in figures), verdict]
 
 
