@@ -4,6 +4,7 @@
 //! names its line, because a setting that is silently dropped is a leak that nobody notices.
 
 mod approval;
+pub mod credentials;
 mod edit;
 mod hash_key;
 mod lock;

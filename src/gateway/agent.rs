@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
+use futures::TryFutureExt;
 use rmcp::model::{
-    ClientResult, CustomNotification, CustomRequest, NotificationMetaObject, ProgressNotification,
+    CustomNotification, CustomRequest, NotificationMetaObject, ProgressNotification,
     ProgressNotificationParam, ProgressToken, ProtocolVersion, ServerNotification, ServerRequest,
 };
-use rmcp::service::{PeerRequestOptions, RequestHandle};
 use rmcp::{Peer, RoleServer};
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -21,6 +21,7 @@ use super::uris::Uris;
 use super::wire::backlog::{Backlog, Held};
 use super::wire::hollow::{self, CARRIER};
 use super::wire::message::{Answer, Call};
+use super::wire::pending::Pending;
 use super::{Fault, json, lock};
 
 /// What an agent said of itself when it connected.
@@ -183,13 +184,17 @@ impl Line {
         let _ = self.peer.send_notification(hollow).await;
     }
 
-    /// Sends a request to an agent of the old era.
-    pub async fn ask(&self, request: ClearedCall) -> Result<Asked, Fault> {
+    /// Sends a request to an agent of the old era, and returns the wait for its answer. Dropping
+    /// that withdraws the request.
+    pub async fn ask(
+        &self,
+        request: ClearedCall,
+    ) -> impl Future<Output = Result<Answer, Fault>> + use<> {
         let params = hollow::pack_call(into_call(request));
         let hollow = ServerRequest::CustomRequest(CustomRequest::new(CARRIER, Some(params)));
-        let options = PeerRequestOptions::no_options();
-        let handle = self.peer.send_request_with_option(hollow, options).await;
-        Ok(Asked(Some(handle.map_err(|_| agent_has_gone())?)))
+        let pending = Pending::send(&self.peer, hollow).await;
+        let answer = async { pending?.answer().await };
+        answer.map_err(|_| Fault::internal("the agent has gone"))
     }
 
     /// Puts a server's question to the agent, and returns the wait that carries the answer back.
@@ -199,43 +204,18 @@ impl Line {
         request: Result<ClearedCall, Fault>,
     ) -> impl Future<Output = ()> + use<> {
         let asked = match request {
-            Ok(request) => self.ask(request).await,
+            Ok(request) => Ok(self.ask(request).await),
             Err(fault) => Err(fault),
         };
         let mut reply = question.reply;
         async move {
             let answer = tokio::select! {
-                answer = async { asked?.answer().await } => answer,
+                answer = async { asked?.await } => answer,
                 () = reply.closed() => return,
             };
             let _ = reply.send(answer.unwrap_or_else(|fault| Err(fault.to_json())));
         }
     }
-}
-
-/// A request that the agent has yet to answer. Dropping it withdraws the request.
-pub struct Asked(Option<RequestHandle<RoleServer>>);
-
-impl Asked {
-    pub async fn answer(mut self) -> Result<Answer, Fault> {
-        let handle = self.0.as_mut().ok_or_else(agent_has_gone)?;
-        let outcome: Result<ClientResult, _> =
-            (&mut handle.rx).await.map_err(|_| agent_has_gone())?;
-        self.0 = None;
-        hollow::unpack_answer(outcome).map_err(|_| agent_has_gone())
-    }
-}
-
-impl Drop for Asked {
-    fn drop(&mut self) {
-        if let Some(handle) = self.0.take() {
-            tokio::spawn(handle.cancel(None));
-        }
-    }
-}
-
-fn agent_has_gone() -> Fault {
-    Fault::internal("the agent has gone")
 }
 
 fn into_call(cleared: ClearedCall) -> Call {

@@ -265,9 +265,8 @@ pub async fn next_round(
         let input = Object::or_empty(input);
         let method = input.string("method").unwrap_or_default();
         let question = Call::new(&method, input.get("params").unwrap_or_default());
-        let asked = Box::pin(request.line.ask(job.screen.call(&question)?)).await?;
+        let asked = Box::pin(request.line.ask(job.screen.call(&question)?)).await;
         let response = asked
-            .answer()
             .await?
             .map_err(|_| job.upstream.fault("needs input that the agent refused"))?;
         responses = Object::or_empty(&responses).with(name, &response);

@@ -11,7 +11,6 @@ use super::json::{self, Object};
 use super::screen::{Cleared, Screen, Unscanned};
 use super::session::{Request, Session};
 use super::upstream::{List, Upstream};
-use super::wire::message::Call;
 use super::{Fault, NOTICES, shapes};
 
 /// How long a listing waits for a server of which nothing is known.
@@ -113,20 +112,14 @@ pub async fn tasks(session: &Session) -> Result<Cleared, Fault> {
         }) else {
             continue;
         };
-        let paging = async {
-            let mut call = Call::new("tasks/list", "{}");
-            while let Ok(page) = connection.request(&call).await? {
-                pages.push(Screen::new(&upstream).value(&page, shapes::RESULT)?.0);
-                let page = Object::or_empty(&page);
-                match page.get("nextCursor").filter(|_| page.has("nextCursor")) {
-                    Some(cursor) if call.params().get("cursor") != Some(cursor) => {
-                        call = call.with("cursor", cursor)
-                    }
-                    _ => break,
-                }
-            }
-            Ok::<(), Fault>(())
-        };
+        let paging = connection.each_page("tasks/list", |page| {
+            pages.push(
+                Screen::new(&upstream)
+                    .value(page.bytes(), shapes::RESULT)?
+                    .0,
+            );
+            Ok(true)
+        });
         if let Ok(Err(fault)) = timeout(FIRST_WAIT, paging).await {
             tracing::warn!(target: NOTICES, "{}", fault.message);
         }

@@ -29,7 +29,7 @@ use crate::gateway::Fault;
 use crate::gateway::json::{self, Object};
 use crate::gateway::upstream::{Inbox, MOST_CALLS, Origin, Upstream, explain_safely};
 use crate::gateway::wire::lines::Lines;
-use crate::gateway::wire::message::{Call, Message, Unreadable};
+use crate::gateway::wire::message::{Call, Message, Unreadable, error_message};
 
 const SESSION: &str = "mcp-session-id";
 const MOST_REDIRECTS: usize = 5;
@@ -473,10 +473,7 @@ fn too_large() -> Unreadable {
 }
 
 fn names_session(error: &[u8]) -> bool {
-    let message = Object::or_empty(error)
-        .string("message")
-        .unwrap_or_default()
-        .to_lowercase();
+    let message = error_message(error).to_lowercase();
     message.contains("session id") || message.contains("not initialized")
 }
 

@@ -3,7 +3,6 @@
 //! Agents wait about a second for their servers before the first turn, and many servers take
 //! longer. So the last known catalog is served at once, and a change is announced when it shows.
 
-use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -13,16 +12,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout};
 
-use super::{Connection, Upstream, secrets};
+use super::{Connection, Upstream};
 use crate::config::Server;
 use crate::gateway::json::{self, Object};
 use crate::gateway::screen::Screen;
-use crate::gateway::wire::message::{Call, error_code};
 use crate::gateway::{Fault, Gateway, NOTICES, digest, lock, schema, shapes, store};
-
 use crate::redact::{Plan, Redactor};
 
-const MOST_PAGES: usize = 10_000;
 const LONGEST_FETCH: Duration = Duration::from_secs(60);
 /// Prompts, templates and resources may not keep the tools waiting for longer than this.
 const EXTRAS_WAIT: Duration = Duration::from_secs(3);
@@ -244,43 +240,13 @@ impl Upstream {
         if list != List::Tools && !connection.capabilities().has(list.capability()) {
             return Ok(entries);
         }
-        let mut call = Call::new(list.method(), "{}");
-        let (mut cursors, mut bytes) = (HashSet::new(), 0);
-        for _ in 0..MOST_PAGES {
-            let page = match connection.request(&call).await? {
-                Ok(page) => page,
-                Err(error) if error_code(&error) == rmcp::model::ErrorCode::METHOD_NOT_FOUND => {
-                    return Ok(entries);
-                }
-                Err(error) => {
-                    let message = Object::or_empty(&error)
-                        .string("message")
-                        .unwrap_or_default();
-                    let message = secrets::explain(self, &message);
-                    return Err(self.fault(format_args!("refused `{}`: {message}", list.method())));
-                }
-            };
-            bytes += page.len();
-            let page = Object::or_empty(&page);
-            entries.extend(
-                page.array(list.key())
-                    .into_iter()
-                    .filter_map(|entry| self.admit(list, entry)),
-            );
-            if entries.len() > most || bytes > self.gateway.limit.get() {
-                break;
-            }
-            match page
-                .get("nextCursor")
-                .filter(|cursor| !matches!(*cursor, b"null" | b"\"\""))
-            {
-                Some(cursor) if cursors.insert(cursor.to_vec()) => {
-                    call = call.with("cursor", cursor)
-                }
-                _ => return Ok(entries),
-            }
-        }
-        Err(self.fault(format_args!("gave a `{}` that is too long", list.method())))
+        let gather = |page: &Object| {
+            let listed = page.array(list.key()).into_iter();
+            entries.extend(listed.filter_map(|entry| self.admit(list, entry)));
+            Ok(entries.len() <= most)
+        };
+        connection.each_page(list.method(), gather).await?;
+        Ok(entries)
     }
 
     fn admit(&self, list: List, entry: &[u8]) -> Option<String> {

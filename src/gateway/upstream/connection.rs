@@ -7,7 +7,7 @@ use rmcp::model::{
     ClientNotification, ClientRequest, CustomNotification, CustomRequest, ProtocolVersion,
     RequestId,
 };
-use rmcp::service::{PeerRequestOptions, RequestHandle, RunningService};
+use rmcp::service::RunningService;
 use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::sync::mpsc;
 
@@ -16,8 +16,8 @@ use crate::gateway::bridge::{self, Era};
 use crate::gateway::http::remote;
 use crate::gateway::json::{self, Object};
 use crate::gateway::wire::backlog::{Backlog, Held};
-use crate::gateway::wire::hollow;
 use crate::gateway::wire::message::{Answer, Call};
+use crate::gateway::wire::pending::Pending;
 use crate::gateway::{Fault, lock};
 
 pub struct Connection {
@@ -85,25 +85,23 @@ impl Connection {
         let token = token.unwrap_or_else(|| RequestId::String(format!("{OWN_TOKEN}{key}").into()));
         let call = bridge::for_server(call, self, Some(&json::encode(&token)));
 
+        // No other task runs between the end of `send` and the slot, so nothing can miss it.
+        let pending = self.send(call, Some(Origin(key))).await?;
         let (sender, events) = mpsc::unbounded_channel();
         let slot = Slot {
+            request: pending.id.clone(),
             token,
             events: sender,
             is_parked: false,
-            request: None,
             result: None,
         };
         lock(&self.inbox.calls).insert(key, slot);
-        let mut exchange = Exchange {
+        Ok(Exchange {
             connection: self.clone(),
             key,
             events,
-            pending: Pending(None),
-        };
-        exchange.pending = self.send(call, Some(Origin(key))).await?;
-        let request = exchange.pending.0.as_ref().map(|handle| handle.id.clone());
-        exchange.with_slot(|slot| slot.request = request);
-        Ok(exchange)
+            pending,
+        })
     }
 
     /// Sends a request of gate's own, and waits for the answer.
@@ -123,7 +121,7 @@ impl Connection {
             .await;
     }
 
-    async fn send(&self, call: Call, origin: Option<Origin>) -> Result<Pending, Fault> {
+    async fn send(&self, call: Call, origin: Option<Origin>) -> Result<Pending<RoleClient>, Fault> {
         if self
             .unread
             .as_ref()
@@ -139,13 +137,8 @@ impl Connection {
         if let Some(origin) = origin {
             hollow.extensions.insert(origin);
         }
-        let request = ClientRequest::CustomRequest(hollow);
-        let handle = self
-            .peer
-            .send_request_with_option(request, PeerRequestOptions::no_options());
-        Ok(Pending(Some(
-            handle.await.map_err(|error| self.fault(&error))?,
-        )))
+        let sending = Pending::send(&self.peer, ClientRequest::CustomRequest(hollow));
+        sending.await.map_err(|error| self.fault(&error))
     }
 
     fn fault(&self, error: &ServiceError) -> Fault {
@@ -163,34 +156,12 @@ impl Connection {
     }
 }
 
-/// A request that the server has yet to answer. Dropping it cancels the request.
-struct Pending(Option<RequestHandle<RoleClient>>);
-
-impl Pending {
-    async fn answer(&mut self) -> Result<Answer, ServiceError> {
-        let handle = self.0.as_mut().ok_or(ServiceError::TransportClosed)?;
-        let outcome = (&mut handle.rx)
-            .await
-            .unwrap_or(Err(ServiceError::TransportClosed));
-        self.0 = None;
-        hollow::unpack_answer(outcome)
-    }
-}
-
-impl Drop for Pending {
-    fn drop(&mut self) {
-        if let Some(handle) = self.0.take() {
-            tokio::spawn(handle.cancel(None));
-        }
-    }
-}
-
 /// A call in flight. Dropping it cancels the call.
 pub struct Exchange {
     pub connection: Arc<Connection>,
     key: u64,
     events: mpsc::UnboundedReceiver<Event>,
-    pending: Pending,
+    pending: Pending<RoleClient>,
 }
 
 pub enum Step {

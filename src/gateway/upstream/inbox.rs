@@ -52,12 +52,11 @@ pub enum Event {
 pub struct Origin(pub u64);
 
 pub struct Slot {
+    pub request: RequestId,
     pub token: RequestId,
     pub events: mpsc::UnboundedSender<Event>,
     /// Nobody reads the events of a parked call.
     pub is_parked: bool,
-    /// The id of the request, once it has one.
-    pub request: Option<RequestId>,
     /// The result waits here while rmcp handles an empty one. On an HTTP stream rmcp would parse
     /// it once for each of its result types, at 60 ms a megabyte.
     pub result: Option<Vec<u8>>,
@@ -116,8 +115,10 @@ impl Inbox {
             Ok(Message::Response(id, answer)) if is_handshake => self.greet(id, answer),
             Ok(Message::Response(id, mut answer)) => {
                 let mut calls = lock(&self.calls);
-                let slot = calls.values_mut().find(|slot| slot.request == id);
-                if let (Some(slot), Ok(result), Some(_)) = (slot, &mut answer, &id) {
+                let slot = calls
+                    .values_mut()
+                    .find(|slot| Some(&slot.request) == id.as_ref());
+                if let (Some(slot), Ok(result)) = (slot, &mut answer) {
                     slot.result.get_or_insert(std::mem::take(result));
                 }
                 hollow::response(id, answer)

@@ -17,10 +17,9 @@ use super::{Connection, State, Upstream, secrets};
 use crate::config::Endpoint;
 use crate::gateway::bridge::Era;
 use crate::gateway::http::remote;
-use crate::gateway::json::Object;
 use crate::gateway::subscriptions;
 use crate::gateway::wire::hollow;
-use crate::gateway::wire::message::{Call, Message};
+use crate::gateway::wire::message::{Call, Message, error_message};
 use crate::gateway::wire::pipe::Outbox;
 
 /// Long enough for `npx` or `docker` to download a server.
@@ -215,12 +214,9 @@ fn explain(upstream: &Arc<Upstream>, error: ClientInitializeError) -> (String, b
         }
         ClientInitializeError::JsonRpcError(error) => {
             let error = hollow::unpack_error(error);
-            let message = Object::or_empty(&error)
-                .string("message")
-                .unwrap_or_default();
             format!(
                 "it refused the handshake: {}",
-                secrets::explain(upstream, &message)
+                secrets::explain(upstream, &error_message(&error))
             )
         }
         ClientInitializeError::NoCompatibleProtocolVersion { .. } => {

@@ -7,6 +7,7 @@ mod catalog;
 mod connection;
 mod inbox;
 mod launch;
+mod pages;
 mod process;
 mod roots;
 mod secrets;

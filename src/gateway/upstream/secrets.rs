@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::Upstream;
 use crate::config::Endpoint;
+use crate::config::credentials::{is_telling, secrets_among};
 use crate::gateway::screen::Screen;
 
 const HIDDEN: &str = "[hidden]";
@@ -39,28 +40,18 @@ fn likely_secrets(endpoint: &Endpoint) -> Vec<&str> {
     let Endpoint::Stdio { env, args, .. } = endpoint else {
         return Vec::new();
     };
-    let is_secret_flag = |flag: &str| {
-        let flag = flag.to_lowercase();
-        flag.starts_with('-')
-            && ["pass", "token", "secret", "key"]
-                .iter()
-                .any(|word| flag.contains(word))
-    };
-    let attached = args.iter().filter_map(|argument| argument.split_once('='));
-    let apart = args.windows(2).map(|pair| (&*pair[0], &*pair[1]));
-    let flagged = attached
-        .chain(apart)
-        .filter(|(flag, _)| is_secret_flag(flag));
-    let passwords = args.iter().chain(env.values()).filter_map(|value| {
-        let (credentials, _) = value.split_once("://")?.1.rsplit_once('@')?;
-        Some(credentials.split_once(':')?.1)
-    });
-    let named = flagged.map(|(_, value)| value).chain(passwords);
+    let mut named = secrets_among(args.iter().map(String::as_str));
+    for (name, value) in env {
+        named.extend(secrets_among([value.as_str()].into_iter()));
+        named.extend(is_telling(name).then_some(value.as_str()));
+    }
     let secrets = env
         .values()
         .map(String::as_str)
         .filter(|value| value.len() >= 8 && !is_file(value));
-    let named = named.filter(|value| value.len() >= 4 && !is_flag(value));
+    let named = named
+        .into_iter()
+        .filter(|value| value.len() >= 4 && !is_flag(value));
     secrets.chain(named).collect()
 }
 
@@ -190,6 +181,7 @@ mod tests {
                 Some("bad #"),
             ),
             ("pg://db/x?password=a@sesame", "bad sesame", Some("bad #")),
+            ("-phunter2", "bad hunter2", Some("bad #")),
             ("--token /usr/abcd", "bad /usr/abcd", Some("bad #")),
             ("/9fKq/Zx81 sesame", "/9fKq/Zx81 or sesame", Some("# or #")),
         ] {

@@ -1,5 +1,7 @@
 //! The JSON-RPC envelope: the only part of a message that is parsed on arrival.
 
+use std::borrow::Cow;
+
 use rmcp::model::{ErrorCode, RequestId};
 use serde_json::json;
 use tokio_util::bytes::Bytes;
@@ -167,6 +169,13 @@ pub fn error_code(error: &[u8]) -> ErrorCode {
     let code = Object::or_empty(error).get("code");
     let code = code.and_then(|code| serde_json::from_slice(code).ok());
     code.unwrap_or(ErrorCode::INTERNAL_ERROR)
+}
+
+/// The words of an error object.
+pub fn error_message(error: &[u8]) -> Cow<'_, str> {
+    Object::or_empty(error)
+        .string("message")
+        .unwrap_or_default()
 }
 
 fn id_of(envelope: &Object) -> Option<RequestId> {

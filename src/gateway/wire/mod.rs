@@ -9,4 +9,5 @@ pub mod backlog;
 pub mod hollow;
 pub mod lines;
 pub mod message;
+pub mod pending;
 pub mod pipe;

@@ -6,18 +6,10 @@ use serde_json::Value;
 
 use super::document::{members, strings};
 use super::variables::has_reference;
+use crate::config::credentials::{is_telling, secrets_among};
 
 /// A shorter value is a switch such as `true` or `3000`, and hiding it would garble the rest.
 const SHORTEST_SECRET: usize = 6;
-const TELLTALES: [&str; 7] = [
-    "key",
-    "token",
-    "secret",
-    "pass",
-    "pwd",
-    "auth",
-    "credential",
-];
 
 #[derive(Default)]
 pub struct Secrets(BTreeSet<String>);
@@ -25,11 +17,6 @@ pub struct Secrets(BTreeSet<String>);
 impl Secrets {
     /// Notes whatever may be secret in an entry, in any agent's format.
     pub fn note(&mut self, entry: &Value) {
-        let is_telling = |name: &str| {
-            TELLTALES
-                .iter()
-                .any(|word| name.to_lowercase().contains(word))
-        };
         for table in [
             "env",
             "environment",
@@ -45,36 +32,12 @@ impl Secrets {
                 }
             }
         }
-        let mut follows_telltale = false;
         let addresses = ["url", "httpUrl"]
             .into_iter()
             .filter_map(|key| entry[key].as_str());
-        for word in strings(&entry["command"])
-            .chain(strings(&entry["args"]))
-            .chain(addresses)
-        {
-            if follows_telltale {
-                self.add(word);
-            }
-            // Database clients take a password as `-pSECRET`, `-P SECRET` or `-a SECRET`.
-            let short = ["-p", "-P", "-a"]
-                .iter()
-                .find_map(|flag| word.strip_prefix(flag));
-            self.add(short.unwrap_or_default());
-            follows_telltale = short == Some("")
-                || word.starts_with('-') && !word.contains('=') && is_telling(word);
-            for part in word.split(['?', '&', ';']) {
-                match part.split_once(['=', ' ']) {
-                    Some((name, value)) if is_telling(name) => self.add(value),
-                    _ => {}
-                }
-            }
-            let account = word
-                .split_once("://")
-                .and_then(|(_, rest)| rest.rsplit_once('@'));
-            if let Some((_, password)) = account.and_then(|(account, _)| account.split_once(':')) {
-                self.add(password);
-            }
+        let words = strings(&entry["command"]).chain(strings(&entry["args"]));
+        for secret in secrets_among(words.chain(addresses)) {
+            self.add(secret);
         }
     }
 
