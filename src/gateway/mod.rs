@@ -14,6 +14,7 @@ mod agent;
 mod bridge;
 pub mod demo;
 mod directory;
+mod fault;
 mod forward;
 mod front;
 mod http;
@@ -37,7 +38,6 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
-use rmcp::model::ErrorCode;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -51,6 +51,7 @@ pub use upstream::PRIVATE_VARIABLES;
 use crate::audit::{Event, Recorder};
 use crate::config::secret::hex;
 use crate::config::{ConfigError, Policy, Servers};
+use fault::Fault;
 use session::Session;
 use settings::Watch;
 use store::Store;
@@ -209,35 +210,6 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
         .max_blocking_threads(threads + 4)
         .enable_all()
         .build()
-}
-
-/// A request that gate answers with an error of its own. The message holds no data value.
-struct Fault {
-    code: ErrorCode,
-    message: String,
-}
-
-impl Fault {
-    fn internal(message: impl std::fmt::Display) -> Self {
-        Self::new(ErrorCode::INTERNAL_ERROR, format!("gate: {message}"))
-    }
-
-    fn invalid(message: impl Into<String>) -> Self {
-        Self::new(ErrorCode::INVALID_PARAMS, message)
-    }
-
-    fn unknown_method() -> Self {
-        Self::new(ErrorCode::METHOD_NOT_FOUND, "Method not found")
-    }
-
-    fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        let message = message.into();
-        Self { code, message }
-    }
-
-    fn to_json(&self) -> Vec<u8> {
-        wire::message::error(self.code, &self.message)
-    }
 }
 
 /// Every value behind a lock here is valid between statements, so a panic leaves it usable.

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::net::Ipv4Addr;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,18 +10,16 @@ use http::{Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode_str;
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
-    CredentialRefreshGuard, CredentialStore, OAuthClientConfig, OAuthHttpClient,
-    OAuthHttpClientFuture, OAuthHttpRequest, StoredCredentials,
+    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, OAuthClientConfig,
+    OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest,
 };
-use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
-use super::remote;
+use super::client::{causes, client, header, parse_url};
+use super::token_file::TokenFile;
 use crate::config::{Endpoint, Server, UnsetVariable};
-use crate::gateway::store::{self, Store};
-use crate::gateway::{digest, json};
+use crate::gateway::store::Store;
 
 const LONGEST_SIGN_IN: Duration = Duration::from_secs(600);
 const CALLBACK: &str = "/callback";
@@ -96,7 +93,7 @@ impl Login {
 
     /// Waits for the redirect, and stores the tokens that it leads to.
     pub async fn finish(self) -> Result<(), LoginError> {
-        let address = remote::parse_url(self.address()).map_err(LoginError::Server)?;
+        let address = parse_url(self.address()).map_err(LoginError::Server)?;
         let state = parameter(address.query().unwrap_or_default(), "state");
         let query = tokio::time::timeout(LONGEST_SIGN_IN, redirected(&self.listener, state)).await;
         let query = query.map_err(|_| LoginError::TimedOut)??;
@@ -144,8 +141,8 @@ impl OAuthHttpClient for NoSignIn {
 
 /// The server's answer to a request without a token, which says where to sign in.
 async fn challenge(url: &str) -> Result<Option<String>, LoginError> {
-    let address = remote::parse_url(url).map_err(LoginError::Server)?;
-    let client = remote::client(&address, &Default::default()).map_err(LoginError::Server)?;
+    let address = parse_url(url).map_err(LoginError::Server)?;
+    let client = client(&address, &Default::default()).map_err(LoginError::Server)?;
     let request = client
         .post(address)
         .header(ACCEPT, "application/json, text/event-stream");
@@ -155,9 +152,8 @@ async fn challenge(url: &str) -> Result<Option<String>, LoginError> {
         .timeout(Duration::from_secs(30))
         .send()
         .await;
-    let response =
-        response.map_err(|error| LoginError::Server(remote::causes(&error.without_url())))?;
-    Ok(remote::header(&response, WWW_AUTHENTICATE.as_str()))
+    let response = response.map_err(|error| LoginError::Server(causes(&error.without_url())))?;
+    Ok(header(&response, WWW_AUTHENTICATE.as_str()))
 }
 
 /// The query of the first request to the callback that is about this sign-in. Browsers also open
@@ -211,74 +207,4 @@ fn file_of(server: &Server) -> Result<(String, TokenFile), LoginError> {
     };
     let file = TokenFile::of(&Store::of_user().ok_or(LoginError::NoHome)?, &url);
     Ok((url, file))
-}
-
-/// Named for the URL, so that a token can never go to another address under an old name.
-struct TokenFile {
-    path: PathBuf,
-    client_secret: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Saved {
-    credentials: StoredCredentials,
-    client_secret: Option<String>,
-}
-
-impl TokenFile {
-    fn of(store: &Store, url: &str) -> Self {
-        let path = store.credential(&format!("oauth-{}.json", digest(url.as_bytes())));
-        Self {
-            path,
-            client_secret: None,
-        }
-    }
-
-    fn read(&self) -> Result<Option<Saved>, AuthError> {
-        match std::fs::read(&self.path) {
-            // A damaged file is no sign-in, and the next one replaces it.
-            Ok(bytes) => Ok(serde_json::from_slice(&bytes).ok()),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(unusable(error)),
-        }
-    }
-
-    fn remove(&self) -> io::Result<bool> {
-        match std::fs::remove_file(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-            outcome => outcome.map(|()| true),
-        }
-    }
-}
-
-#[async_trait::async_trait]
-impl CredentialStore for TokenFile {
-    async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
-        Ok(self.read()?.map(|saved| saved.credentials))
-    }
-
-    async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        let saved = Saved {
-            credentials,
-            client_secret: self.client_secret.clone(),
-        };
-        store::write(&self.path, &json::encode(&saved)).map_err(unusable)
-    }
-
-    async fn clear(&self) -> Result<(), AuthError> {
-        self.remove().map(drop).map_err(unusable)
-    }
-
-    /// A refresh token may work only once, and each of the user's agents runs a gate of its own.
-    async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
-        let path = self.path.clone();
-        let lock = tokio::task::spawn_blocking(move || store::lock_beside(&path)).await;
-        Ok(Some(CredentialRefreshGuard::new(
-            lock.map_err(unusable)?.map_err(unusable)?,
-        )))
-    }
-}
-
-fn unusable(error: impl std::fmt::Display) -> AuthError {
-    AuthError::InternalError(format!("cannot use the token file: {error}"))
 }

@@ -7,12 +7,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::sync::Arc;
 
-use futures::future::OptionFuture;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
-use reqwest::{RequestBuilder, Response, Url};
+use reqwest::{RequestBuilder, Response};
 use rmcp::ServiceError;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, GetExtensions, JsonRpcMessage, RequestId};
 use rmcp::transport::auth::AuthClient;
@@ -24,6 +23,8 @@ use sse_stream::Sse;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::StreamReader;
 
+use super::client::{causes, client, header, parse_url};
+use super::events::next_event;
 use super::{headers, oauth};
 use crate::gateway::Fault;
 use crate::gateway::json::{self, Object};
@@ -32,7 +33,6 @@ use crate::gateway::wire::lines::Lines;
 use crate::gateway::wire::message::{Call, Message, Unreadable, error_message};
 
 const SESSION: &str = "mcp-session-id";
-const MOST_REDIRECTS: usize = 5;
 
 type Error = StreamableHttpError<io::Error>;
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -70,63 +70,6 @@ pub async fn transport(
     ))
 }
 
-pub fn parse_url(url: &str) -> Result<Url, String> {
-    let address = Url::parse(url)
-        .ok()
-        .filter(|address| matches!(address.scheme(), "http" | "https"));
-    address.ok_or_else(|| "its `url` is not an HTTP or HTTPS address".to_owned())
-}
-
-pub fn client(
-    address: &Url,
-    configured: &BTreeMap<String, String>,
-) -> Result<reqwest::Client, String> {
-    super::choose_tls_provider();
-    let mut headers = HeaderMap::new();
-    for (name, value) in configured {
-        let invalid = || {
-            format!(
-                "its header `{}` has a character that HTTP does not allow",
-                name.escape_debug()
-            )
-        };
-        let mut value = HeaderValue::try_from(value.trim()).map_err(|_| invalid())?;
-        value.set_sensitive(true);
-        headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
-    }
-    // The headers hold secrets, and must not follow a redirect to another site.
-    let origin = address.origin();
-    let redirects = reqwest::redirect::Policy::custom(move |attempt| {
-        // Any other status would turn a POST into a GET, and the call would never be sent.
-        let keeps_method = matches!(
-            attempt.status(),
-            StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
-        );
-        let is_near =
-            attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS;
-        match keeps_method && is_near {
-            true => attempt.follow(),
-            false => attempt.stop(),
-        }
-    });
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("gate/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(std::time::Duration::from_secs(15))
-        .default_headers(headers)
-        .redirect(redirects);
-    if matches!(
-        address.host_str(),
-        Some("localhost" | "127.0.0.1" | "[::1]")
-    ) {
-        builder = builder.no_proxy();
-    }
-    if address.scheme() == "http" {
-        // A machine without root certificates can still reach it.
-        builder = builder.tls_certs_only([]);
-    }
-    builder.build().map_err(|error| causes(&error))
-}
-
 /// Why a request to a remote server failed, if that is what `error` is about.
 pub fn explain(upstream: &Arc<Upstream>, error: &ServiceError) -> Option<String> {
     let ServiceError::TransportSend(error) = error else {
@@ -148,15 +91,6 @@ pub fn explain(upstream: &Arc<Upstream>, error: &ServiceError) -> Option<String>
         Error::TransportChannelClosed => return None,
         other => explain_safely(upstream, &other.to_string()),
     })
-}
-
-/// An error with its chain of causes, since reqwest's own message says little.
-pub fn causes(error: &dyn std::error::Error) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    chain
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(": ")
 }
 
 #[derive(Clone)]
@@ -243,7 +177,7 @@ impl Remote {
             .await
             .map_err(Error::Client)?;
         Ok(if body.len() > limit {
-            Err(too_large())
+            Err(Unreadable::too_large_reply())
         } else {
             Message::parse_aside(body.into()).await
         })
@@ -420,41 +354,6 @@ impl StreamableHttpClient for Remote {
     }
 }
 
-/// The next event of a stream, and the message in it if it has one.
-async fn next_event(
-    lines: &mut Lines,
-    limit: usize,
-) -> Option<(Sse, Option<Result<Message, Unreadable>>)> {
-    let (mut event, mut data) = (Sse::default(), Vec::new());
-    loop {
-        let line = match lines.next().await? {
-            Ok(line) if data.len() + line.len() <= limit => line,
-            Ok(_) => return Some((event, Some(Err(too_large())))),
-            Err(unreadable) => return Some((event, Some(Err(unreadable)))),
-        };
-        let colon = memchr::memchr(b':', &line).unwrap_or(line.len());
-        let value = line.get(colon + 1..).unwrap_or_default().trim_ascii_start();
-        let text = || String::from_utf8_lossy(value).into_owned();
-        match &line[..colon] {
-            _ if line.is_empty() => {
-                let has_message = !data.trim_ascii().is_empty()
-                    && event.event.take().is_none_or(|kind| kind == "message");
-                let parsing = has_message.then(|| Message::parse_aside(data.into()));
-                return Some((event, OptionFuture::from(parsing).await));
-            }
-            b"data" => {
-                data.reserve(value.len() + 1);
-                data.extend_from_slice(value);
-                data.push(b'\n');
-            }
-            b"event" => event.event = Some(text()),
-            b"id" => event.id = Some(text()),
-            b"retry" => event.retry = text().parse().ok(),
-            _ => {}
-        }
-    }
-}
-
 fn reader(response: Response) -> impl tokio::io::AsyncRead + Send + Unpin + 'static {
     StreamReader::new(
         response
@@ -462,14 +361,6 @@ fn reader(response: Response) -> impl tokio::io::AsyncRead + Send + Unpin + 'sta
             .map_err(|error| io::Error::other(error.without_url()))
             .boxed(),
     )
-}
-
-fn too_large() -> Unreadable {
-    Unreadable {
-        id: None,
-        is_response: true,
-        is_too_large: true,
-    }
 }
 
 fn names_session(error: &[u8]) -> bool {
@@ -496,8 +387,4 @@ fn unexpected(status: StatusCode) -> Error {
 fn is_event_stream(response: &Response) -> bool {
     let kind = header(response, CONTENT_TYPE.as_str());
     kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with("text/event-stream"))
-}
-
-pub fn header(response: &Response, name: &str) -> Option<String> {
-    Some(response.headers().get(name)?.to_str().ok()?.to_owned())
 }

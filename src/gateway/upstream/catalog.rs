@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout};
 
-use super::{Connection, Upstream};
+use super::{Connection, List, Upstream};
 use crate::config::Server;
 use crate::gateway::json::{self, Object};
 use crate::gateway::screen::Screen;
@@ -25,55 +25,6 @@ const EXTRAS_WAIT: Duration = Duration::from_secs(3);
 const MOST_CACHED_RESOURCES: usize = 1000;
 /// How long the catalog of a server that announces no changes counts as current.
 const SHELF_LIFE: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum List {
-    Tools,
-    Prompts,
-    Resources,
-    Templates,
-}
-
-impl List {
-    pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
-
-    pub fn method(self) -> &'static str {
-        match self {
-            Self::Tools => "tools/list",
-            Self::Prompts => "prompts/list",
-            Self::Resources => "resources/list",
-            Self::Templates => "resources/templates/list",
-        }
-    }
-
-    /// The member of the result that holds the entries.
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Templates => "resourceTemplates",
-            _ => self.capability(),
-        }
-    }
-
-    pub fn capability(self) -> &'static str {
-        match self {
-            Self::Tools => "tools",
-            Self::Prompts => "prompts",
-            Self::Resources | Self::Templates => "resources",
-        }
-    }
-
-    pub fn changed(self) -> &'static str {
-        match self {
-            Self::Tools => "notifications/tools/list_changed",
-            Self::Prompts => "notifications/prompts/list_changed",
-            Self::Resources | Self::Templates => "notifications/resources/list_changed",
-        }
-    }
-
-    pub fn changed_by(method: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|list| list.changed() == method)
-    }
-}
 
 /// Each entry is JSON as the server wrote it.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

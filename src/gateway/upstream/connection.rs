@@ -11,7 +11,8 @@ use rmcp::service::RunningService;
 use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::sync::mpsc;
 
-use super::inbox::{Client, Event, Inbox, OWN_TOKEN, Origin, Question, Slot};
+use super::client::Client;
+use super::inbox::{Event, Inbox, OWN_TOKEN, Origin, Question, Slot};
 use crate::gateway::bridge::{self, Era};
 use crate::gateway::http::remote;
 use crate::gateway::json::{self, Object};

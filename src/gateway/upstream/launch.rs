@@ -11,7 +11,8 @@ use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt
 use rmcp::transport::Transport;
 use rmcp::{RoleClient, ServiceError};
 
-use super::inbox::{Client, Inbox, PROBE_ID};
+use super::client::Client;
+use super::inbox::{Inbox, PROBE_ID};
 use super::process::Process;
 use super::{Connection, State, Upstream, secrets};
 use crate::config::Endpoint;

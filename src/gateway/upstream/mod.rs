@@ -4,13 +4,17 @@
 //! while it starts, and fail with the reason while it is down. No call is ever sent again.
 
 mod catalog;
+mod client;
 mod connection;
 mod inbox;
 mod launch;
+mod list;
+mod log;
 mod pages;
 mod process;
 mod roots;
 mod secrets;
+mod strays;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
@@ -21,9 +25,9 @@ use tokio::sync::{Notify, Semaphore, SemaphorePermit, watch};
 use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-pub use catalog::List;
 pub use connection::{Connection, Exchange, Step};
 pub use inbox::{Inbox, Origin, Question};
+pub use list::List;
 pub use process::PRIVATE_VARIABLES;
 pub use secrets::explain as explain_safely;
 

@@ -3,19 +3,17 @@
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fs, io};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
-use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStderr, Command};
+use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::{Inbox, Upstream, secrets};
+use super::strays::{Stray, descendants};
+use super::{Inbox, Upstream, log, secrets};
 use crate::config::Endpoint;
-use crate::gateway::NOTICES;
-use crate::gateway::screen::Screen;
 use crate::gateway::wire::backlog::Backlog;
 use crate::gateway::wire::lines::Lines;
 use crate::gateway::wire::pipe::{self, Outbox, Pipe};
@@ -26,9 +24,6 @@ pub const PRIVATE_VARIABLES: &str = "GATE_PRIVATE_VARIABLES";
 /// How long a server gets to leave once its input has ended, and again after SIGTERM. Agents give
 /// gate itself about two seconds.
 const GRACE: Duration = Duration::from_millis(600);
-const LONGEST_LOG_LINE: usize = 1 << 20;
-const BURST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_BURST: Duration = Duration::from_secs(2);
 
 pub struct Process {
     pub outbox: Outbox,
@@ -94,7 +89,7 @@ impl Process {
         let (outbox, _) = Outbox::start(stdin, Backlog::default());
         let lines = Lines::new(stdout, gateway.limit.clone(), gateway.backlog.clone());
         let pipe = Pipe::new(inbox.clone(), lines, outbox.clone());
-        let log = tokio::spawn(relay_log(upstream.clone(), stderr));
+        let log = tokio::spawn(log::relay(upstream.clone(), stderr));
         Ok((
             Self {
                 outbox,
@@ -172,115 +167,4 @@ fn describe(status: ExitStatus) -> String {
         (Some(code), _) => format!("it exited with status {code}"),
         (_, signal) => format!("it was ended by signal {}", signal.unwrap_or_default()),
     }
-}
-
-/// Passes stderr on, redacted: agents show it to the model when a server fails. Lines that arrive
-/// together are redacted together, so that a table keeps its header.
-async fn relay_log(upstream: Arc<Upstream>, mut stderr: ChildStderr) -> String {
-    let (mut pending, mut telling) = (Vec::new(), String::new());
-    let mut is_skipping = false;
-    loop {
-        let has_ended = read_burst(&mut stderr, &mut pending).await.is_none();
-        if is_skipping {
-            let end = memchr::memchr(b'\n', &pending);
-            pending.drain(..end.map_or(pending.len(), |end| end + 1));
-            is_skipping = end.is_none();
-        }
-        let whole = memchr::memrchr(b'\n', &pending).map_or(0, |end| end + 1);
-        let whole = if has_ended { pending.len() } else { whole };
-        if whole > 0 {
-            let text = secrets::scrub_log(&upstream, &String::from_utf8_lossy(&pending[..whole]));
-            let text = Screen::new(&upstream).text(text.as_bytes());
-            for line in text.unwrap_or_else(|fault| fault.message).lines() {
-                tracing::info!(target: NOTICES, "[{}] {line}", upstream.name);
-                if is_more_telling(line, &telling) {
-                    line.clone_into(&mut telling);
-                }
-            }
-            pending.drain(..whole);
-        }
-        if pending.len() > LONGEST_LOG_LINE {
-            tracing::info!(target: NOTICES, "[{}] (a line of over 1 MiB is withheld)", upstream.name);
-            (pending, is_skipping) = (Vec::new(), true);
-        }
-        if has_ended {
-            return telling;
-        }
-    }
-}
-
-/// Waits for output, and reads on until it pauses. `None` means that it has ended.
-async fn read_burst(stderr: &mut ChildStderr, pending: &mut Vec<u8>) -> Option<()> {
-    let mut read = async || {
-        pending.reserve(4096);
-        let count = stderr
-            .read_buf(pending)
-            .await
-            .ok()
-            .filter(|count| *count > 0);
-        count.map(|_| pending.len())
-    };
-    let (mut length, began) = (read().await?, Instant::now());
-    while length < LONGEST_LOG_LINE && began.elapsed() < LONGEST_BURST {
-        match timeout(BURST_PAUSE, read()).await {
-            Ok(more) => length = more?,
-            Err(_) => break,
-        }
-    }
-    Some(())
-}
-
-/// Python ends a failure with its cause, but Node follows it with a stack and its version.
-fn is_more_telling(line: &str, so_far: &str) -> bool {
-    let names_error = |line: &str| {
-        !line.starts_with(char::is_whitespace) && line.to_lowercase().contains("error")
-    };
-    !line.trim().is_empty() && (names_error(line) || !names_error(so_far))
-}
-
-struct Stray {
-    id: Pid,
-    /// When it started, which tells it from a later process with its id.
-    birth: String,
-}
-
-impl Stray {
-    fn of(id: u32) -> Option<Self> {
-        let status = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
-        let mut fields = status.rsplit_once(')')?.1.split_whitespace();
-        fields.next().filter(|state| *state != "Z")?;
-        let birth = fields.nth(18)?.to_owned();
-        Some(Self {
-            id: Pid::from_raw(id.try_into().ok()?)?,
-            birth,
-        })
-    }
-
-    fn is_running(&self) -> bool {
-        let now = Self::of(self.id.as_raw_nonzero().get().unsigned_abs());
-        now.is_some_and(|now| now.birth == self.birth)
-    }
-}
-
-/// Empty where there is no `/proc`; the process group is all that can be reached there.
-fn descendants(root: u32) -> Vec<Stray> {
-    let mut ids = vec![root];
-    let mut next = 0;
-    while let Some(id) = ids.get(next) {
-        let threads = fs::read_dir(format!("/proc/{id}/task"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        for children in
-            threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
-        {
-            ids.extend(
-                children
-                    .split_whitespace()
-                    .filter_map(|id| id.parse::<u32>().ok()),
-            );
-        }
-        next += 1;
-    }
-    ids.into_iter().skip(1).filter_map(Stray::of).collect()
 }

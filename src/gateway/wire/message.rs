@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use rmcp::model::{ErrorCode, RequestId};
-use serde_json::json;
 use tokio_util::bytes::Bytes;
 
 use super::aside::{LONG_TO_READ, aside};
@@ -42,6 +41,15 @@ impl Unreadable {
             id: id_of(&envelope).filter(|_| envelope.has("jsonrpc")),
             is_response: !envelope.has("method"),
             is_too_large: false,
+        }
+    }
+
+    /// A reply of which nothing is known but its size.
+    pub fn too_large_reply() -> Self {
+        Self {
+            id: None,
+            is_response: true,
+            is_too_large: true,
         }
     }
 
@@ -157,11 +165,6 @@ impl Call {
         let meta = Some(&meta[..]).filter(|meta| *meta != b"{}");
         Self::new(&self.method, params.edited(&[("_meta", meta)]))
     }
-}
-
-/// An error object in gate's own words.
-pub fn error(code: ErrorCode, message: &str) -> Vec<u8> {
-    json::encode(&json!({"code": code, "message": message}))
 }
 
 /// The code of an error object.

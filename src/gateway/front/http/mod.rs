@@ -3,6 +3,9 @@
 //! rmcp's service keeps the sessions and streams, and checks Host and Origin. This wrapper checks
 //! the token, gives rmcp a hollow body, and fills the messages that come out.
 
+mod incoming;
+mod outgoing;
+
 use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
@@ -10,40 +13,28 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures::StreamExt;
 use http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode};
 use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited, StreamBody};
-use hyper::body::{Bytes, Frame, Incoming};
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Bytes, Incoming};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, CustomResult, ErrorCode, Extensions,
-    GetExtensions, GetMeta, JsonRpcMessage, JsonRpcResponse, ProgressToken, ProtocolVersion,
-    ServerResult,
-};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use serde_json::Value;
 use tokio::net::TcpListener;
-use tokio::sync::mpsc;
+
+pub(super) use outgoing::send_past_rmcp;
 
 use super::{Front, StatelessSessions};
 use crate::config::secret::stored_secret;
-use crate::gateway::http::headers;
-use crate::gateway::upstream::List;
-use crate::gateway::wire::hollow::CARRIER;
-use crate::gateway::wire::message::{Call, Message, Unreadable};
-use crate::gateway::wire::pipe::Arrival;
-use crate::gateway::{Fault, Gateway, digest, json, lock};
+use crate::gateway::{Gateway, digest};
 
 /// An agent that leaves without a word keeps its servers for this long.
 const IDLE_SESSION: Duration = Duration::from_secs(30 * 60);
 /// How long after its reply a broken stream can be resumed. Agents are told to come back in 3 s.
 /// rmcp goes through all that it keeps for every message.
 const REPLAY_TIME: Duration = Duration::from_secs(10);
-const LARGEST_REPLAYED: usize = 64 << 10;
 const LOOPBACK_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 type Response = http::Response<BoxBody<Bytes, Infallible>>;
@@ -206,10 +197,9 @@ impl Endpoint {
             _ => Vec::new(),
         };
         parts.headers.remove(CONTENT_LENGTH);
-        let (shortcut, large_results) = mpsc::channel(1);
-        parts.extensions.insert(Shortcut(shortcut));
+        let large_results = outgoing::open_shortcut(&mut parts);
         let request = http::Request::from_parts(parts, Full::new(Bytes::from(hollow)));
-        filled(self.service.handle(request).await, large_results)
+        outgoing::filled(self.service.handle(request).await, large_results)
     }
 
     fn is_authorised(&self, request: &Parts) -> bool {
@@ -221,170 +211,6 @@ impl Endpoint {
         self.token_digest.is_none()
             || given.map(|(_, token)| digest(token.trim().as_bytes())) == self.token_digest
     }
-
-    async fn hollow_body(&self, parts: &mut Parts, body: Incoming) -> Result<Vec<u8>, Response> {
-        let refuse =
-            |status, message: Message| plain(status, "application/json", message.into_bytes());
-        let (message, status) = match Limited::new(body, self.gateway.limit.get()).collect().await {
-            Ok(body) => (
-                Message::parse_aside(body.to_bytes()).await,
-                StatusCode::BAD_REQUEST,
-            ),
-            Err(error) => {
-                let is_too_large = error.is::<LengthLimitError>();
-                (
-                    Err(Unreadable {
-                        is_too_large,
-                        ..Unreadable::default()
-                    }),
-                    StatusCode::PAYLOAD_TOO_LARGE,
-                )
-            }
-        };
-        let version = parts
-            .headers
-            .get(headers::VERSION)
-            .and_then(|version| version.to_str().ok());
-        let has_mirrors =
-            version.is_some_and(|version| version >= ProtocolVersion::STANDARD_HEADERS.as_str());
-        if let Ok(Message::Request(id, call)) = &message
-            && has_mirrors
-            && call.method != "initialize"
-            && let Some(header) =
-                headers::mismatch(&parts.headers, call, self.tool(call).as_deref())
-        {
-            let fault = Fault::new(
-                ErrorCode::HEADER_MISMATCH,
-                format!("The {header} header does not match the body"),
-            );
-            return Err(refuse(
-                status,
-                Message::Response(Some(id.clone()), Err(fault.to_json())),
-            ));
-        }
-        match super::hollow_out(message) {
-            Arrival::Pass(mut hollow) => {
-                move_call(&mut hollow, parts);
-                Ok(json::encode(&hollow))
-            }
-            Arrival::Done => Err(plain(StatusCode::ACCEPTED, "text/plain", "")),
-            Arrival::Reply(reply) => Err(refuse(status, reply)),
-        }
-    }
-
-    /// The definition of the tool that is called, which says what its headers mirror.
-    fn tool(&self, call: &Call) -> Option<Vec<u8>> {
-        let name = call
-            .params()
-            .string("name")
-            .filter(|_| call.method == "tools/call")?;
-        let session = lock(&self.stateless).get(&super::agent_name(call))?.clone();
-        Some(
-            session
-                .directory()
-                .entries(List::Tools)
-                .get(&*name)?
-                .definition
-                .clone(),
-        )
-    }
-}
-
-/// Extensions do not survive serialising, but rmcp hands those of the HTTP request to the handler.
-fn move_call(hollow: &mut ClientJsonRpcMessage, parts: &mut Parts) {
-    let (call, is_carrier) = match hollow {
-        JsonRpcMessage::Request(envelope) => {
-            let is_carrier = matches!(&envelope.request, ClientRequest::CustomRequest(request) if request.method == CARRIER);
-            if is_carrier {
-                envelope
-                    .request
-                    .get_meta_mut()
-                    .set_progress_token(ProgressToken(envelope.id.clone()));
-            }
-            (
-                envelope.request.extensions_mut().remove::<Call>(),
-                is_carrier,
-            )
-        }
-        JsonRpcMessage::Notification(envelope) => {
-            let is_carrier = matches!(
-                envelope.notification,
-                ClientNotification::CustomNotification(_)
-            );
-            (
-                envelope.notification.extensions_mut().remove::<Call>(),
-                is_carrier,
-            )
-        }
-        _ => (None, false),
-    };
-    if let Some(call) = call {
-        parts.extensions.insert(call);
-    }
-    if is_carrier {
-        parts
-            .headers
-            .insert(headers::METHOD, HeaderValue::from_static(CARRIER));
-    }
-}
-
-/// The way from a request's handler to the body of its response.
-#[derive(Clone)]
-struct Shortcut(mpsc::Sender<Vec<u8>>);
-
-/// Takes a large result straight to its HTTP response, and gives what rmcp is to carry instead.
-/// rmcp would escape it and keep it for replay. If the agent's connection is gone, that is needed.
-pub(super) fn send_past_rmcp(result: &mut Vec<u8>, request: &Extensions) -> Option<CustomResult> {
-    let Shortcut(response) = request.get::<Parts>()?.extensions.get()?;
-    let place = response.try_reserve().ok();
-    place
-        .filter(|_| result.len() > LARGEST_REPLAYED)?
-        .send(std::mem::take(result));
-    Some(CustomResult(Value::Bool(true)))
-}
-
-/// The bytes of a message that rmcp has written, or other text as it is.
-fn fill(text: &[u8], large_results: &mut mpsc::Receiver<Vec<u8>>) -> Vec<u8> {
-    // As rmcp's union, a hollow result would be tried, and quoted in an error, for each variant.
-    let Some(JsonRpcResponse { id, result, .. }) = serde_json::from_slice(text)
-        .ok()
-        .filter(|response: &JsonRpcResponse<Value>| !response.result.is_object())
-    else {
-        return serde_json::from_slice(text).map_or_else(|_| text.to_vec(), super::fill);
-    };
-    if !result.is_boolean() {
-        let result = ServerResult::CustomResult(CustomResult(result));
-        return super::fill(JsonRpcMessage::response(result, id));
-    }
-    let lost = "the call was answered, but the connection broke while its result was being sent";
-    let answer = large_results.try_recv();
-    let answer = answer.map_err(|_| Fault::internal(lost).to_json());
-    Message::Response(Some(id), answer).into_bytes()
-}
-
-/// rmcp writes one JSON message, or one event, to a frame.
-fn filled(response: Response, mut large_results: mpsc::Receiver<Vec<u8>>) -> Response {
-    let (mut parts, body) = response.into_parts();
-    parts.headers.remove(CONTENT_LENGTH);
-    let frames = body.into_data_stream().map(move |frame| {
-        let Ok(frame) = frame;
-        let mut out = Vec::with_capacity(frame.len());
-        for line in frame.split_inclusive(|byte| *byte == b'\n') {
-            let start = if line.starts_with(b"data: ") {
-                "data: ".len()
-            } else {
-                0
-            };
-            let end = line.trim_ascii_end().len().max(start);
-            let message = fill(&line[start..end], &mut large_results);
-            out.reserve(message.len() + frame.len());
-            out.extend_from_slice(&line[..start]);
-            out.extend_from_slice(&message);
-            out.extend_from_slice(&line[end..]);
-        }
-        Ok(Frame::data(Bytes::from(out)))
-    });
-    Response::from_parts(parts, BodyExt::boxed(StreamBody::new(frames)))
 }
 
 fn plain(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Response {

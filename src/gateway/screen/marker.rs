@@ -1,265 +1,60 @@
-//! The one door between a server's bytes and an agent.
-//!
-//! Whatever writes to an agent takes a [`Cleared`], and only this module makes one: from what the
-//! redactor returns, or through [`Cleared::unscanned`], the deliberate bypass. The screen knows the
-//! protocol's shapes and nothing of personal data.
+//! Walks a message by its shape, and notes the values that are not to be scanned as plain JSON.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::Arc;
-use std::time::Instant;
 
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
 
-use super::json::{self, Object};
-use super::shapes::{self, Field, Shape};
-use super::upstream::Upstream;
-use super::wire::aside::{LONG_TO_REDACT, aside};
-use super::wire::message::{Answer, Call};
-use super::{Fault, lock, routes};
-use crate::audit::{Event, Route};
+use super::Screen;
 use crate::config::Policy;
-use crate::redact::{self, Part, Plan, Redacted, Redactor, Role, Summary};
+use crate::gateway::json::{self, Object};
+use crate::gateway::shapes::{self, Field, Shape};
+use crate::gateway::{Fault, routes};
+use crate::redact::{Part, Role, Summary};
 
 /// Deeper than the protocol nests; what lies below is scanned like any JSON.
 const DEEPEST: usize = 8;
 /// The keys under which servers repeat a tool's text in `structuredContent`.
 const WRAPPERS: [&str; 4] = ["result", "content", "text", "output"];
 
-/// JSON that an agent may see.
-#[derive(Clone)]
-pub struct Cleared(Vec<u8>);
-
-/// The reasons for which bytes may skip the redactor.
-pub enum Unscanned {
-    /// gate wrote them.
-    OwnWords,
-    /// They define tools, prompts or templates.
-    Definitions,
-    /// The user has switched redaction off.
-    SwitchedOff,
+/// A message that is ready for the redactor.
+pub struct Marked<'a> {
+    /// With names translated, and with what had to be screened on its own put in.
+    pub bytes: Cow<'a, [u8]>,
+    pub parts: Vec<Part>,
+    /// What has been masked already.
+    pub summary: Summary,
 }
 
-/// A request or notification that an agent may see.
-#[derive(Clone)]
-pub struct ClearedCall {
-    pub method: String,
-    pub params: Cleared,
-}
-
-/// A result, or else an error object, that an agent may see.
-pub type ClearedAnswer = Result<Cleared, Cleared>;
-
-impl Cleared {
-    pub fn unscanned(_why: Unscanned, bytes: impl Into<Vec<u8>>) -> Self {
-        Self(bytes.into())
+/// `object` is `bytes`, if they are one. Without a `policy`, only names are translated.
+pub fn mark<'a>(
+    screen: &'a Screen,
+    policy: Option<&'a Policy>,
+    bytes: &'a [u8],
+    object: Option<&Object<'a>>,
+    shape: Shape,
+) -> Result<Marked<'a>, Fault> {
+    let mut marker = Marker {
+        screen,
+        policy,
+        whole: bytes,
+        marks: Vec::new(),
+        texts: Vec::new(),
+        structured: Vec::new(),
+        summary: Summary::default(),
+    };
+    if let Some(object) = object {
+        marker.object(object, shape, 0)?;
+        marker.repeats();
     }
-
-    /// An object of these members.
-    pub fn object(members: &[(&str, &Cleared)]) -> Self {
-        let members = members.iter().map(|(key, value)| (*key, value.bytes()));
-        Self(json::object(&members.collect::<Vec<_>>()))
-    }
-
-    /// One object whose array under `key` has the elements of all of theirs.
-    pub fn joined(key: &str, pages: &[Cleared]) -> Self {
-        let entries = pages
-            .iter()
-            .flat_map(|page| Object::or_empty(&page.0).array(key));
-        Self(json::object(&[(key, &json::array(entries))]))
-    }
-
-    /// Puts protocol fields of gate's own first in an object, without reading the rest of it.
-    pub fn led_by(mut self, members: &'static str) -> Self {
-        if let Some(rest) = self.0.strip_prefix(b"{").filter(|_| !members.is_empty()) {
-            let comma = if rest.trim_ascii() == b"}" { "" } else { "," };
-            self.0.splice(1..1, members.bytes().chain(comma.bytes()));
-        }
-        self
-    }
-
-    /// Sets one of gate's own fields in `_meta`.
-    pub fn tagged(&self, key: &str, value: &impl serde::Serialize) -> Self {
-        let call = Call::new("", self.0.clone());
-        Self(call.with_meta(&[(key, Some(&json::encode(value)))]).params)
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.0
-    }
-
-    pub fn into_bytes(self) -> Vec<u8> {
-        self.0
-    }
-}
-
-impl From<Redacted> for Cleared {
-    fn from(redacted: Redacted) -> Self {
-        Self(redacted.into_bytes())
-    }
-}
-
-impl From<Fault> for Cleared {
-    fn from(fault: Fault) -> Self {
-        Self::unscanned(Unscanned::OwnWords, fault.to_json())
-    }
-}
-
-impl From<redact::Error> for Fault {
-    fn from(error: redact::Error) -> Self {
-        Self::internal(format_args!("the server's message is withheld: {error}"))
-    }
-}
-
-/// Screens what one server sends, with what is known of the request behind it.
-#[derive(Clone)]
-pub struct Screen {
-    upstream: Arc<Upstream>,
-    pub plan: Arc<Plan>,
-    /// The argument whose completions are asked for.
-    pub argument: Option<String>,
-    /// The outcome is for no agent, so its URIs must claim nothing.
-    pub is_trial: bool,
-}
-
-impl Screen {
-    pub fn new(upstream: &Arc<Upstream>) -> Self {
-        Self {
-            upstream: upstream.clone(),
-            plan: Arc::default(),
-            argument: None,
-            is_trial: false,
-        }
-    }
-
-    /// Screens an answer. `finish` may add to a result once it has seen the original's members.
-    pub async fn answer(
-        &self,
-        answer: Answer,
-        finish: impl FnOnce(&Object, Cleared) -> Cleared + Send + 'static,
-    ) -> Result<ClearedAnswer, Fault> {
-        let (Ok(bytes) | Err(bytes)) = &answer;
-        let size = bytes.len();
-        let work = move |screen: &Self| match answer {
-            Ok(result) => {
-                let object = Object::parse(&result);
-                let (cleared, _) = screen.clear(&result, object.as_ref(), shapes::RESULT, true)?;
-                Ok(Ok(match object {
-                    Some(object) => finish(&object, cleared),
-                    None => cleared,
-                }))
-            }
-            Err(error) => Ok(Err(screen.value(&error, shapes::ERROR)?.0)),
-        };
-        self.sized(size, work).await
-    }
-
-    /// Does `work` on a payload of this size, which counts toward the backlog meanwhile.
-    pub async fn sized<T: Send + 'static>(
-        &self,
-        size: usize,
-        work: impl FnOnce(&Self) -> T + Send + 'static,
-    ) -> T {
-        let (screen, _held) = (self.clone(), self.upstream.gateway.backlog.hold(size));
-        aside(size >= LONG_TO_REDACT, move || work(&screen)).await
-    }
-
-    /// Screens a server's request or notification.
-    pub fn call(&self, call: &Call) -> Result<ClearedCall, Fault> {
-        let params = match call.params.is_empty() {
-            true => Cleared(Vec::new()),
-            false => self.value(&call.params, shapes::of_params(&call.method))?.0,
-        };
-        let method = call.method.clone();
-        Ok(ClearedCall { method, params })
-    }
-
-    /// Screens any JSON, and counts what was masked.
-    pub fn value(&self, bytes: &[u8], shape: Shape) -> Result<(Cleared, u64), Fault> {
-        self.clear(bytes, Object::parse(bytes).as_ref(), shape, false)
-    }
-
-    /// Screens plain text, for a message of gate's own or for the user's terminal.
-    pub fn text(&self, text: &[u8]) -> Result<String, Fault> {
-        let policy = self.upstream.gateway.policy();
-        if !self.upstream.is_redacted(&policy) {
-            return Ok(String::from_utf8_lossy(text).into_owned());
-        }
-        let redacted = self.redact(&policy, |redactor| redactor.document(text))?;
-        Ok(String::from_utf8_lossy(redacted.bytes()).into_owned())
-    }
-
-    /// Runs the redactor. Values that were sent to the server are masked wherever it repeats them,
-    /// and those behind new tokens are kept for the calls to come.
-    fn redact(
-        &self,
-        policy: &Policy,
-        work: impl FnOnce(Redactor) -> Result<Redacted, redact::Error>,
-    ) -> Result<Redacted, Fault> {
-        let vault = &self.upstream.vault;
-        let (echoes, is_hashed) = (lock(vault).echoes(), self.upstream.is_hashed(policy));
-        let redactor = Redactor::new(policy, &self.plan)
-            .hashing(is_hashed)
-            .hiding(echoes.as_deref());
-        let mut redacted = work(if is_hashed {
-            redactor.remembering()
-        } else {
-            redactor
-        })?;
-        lock(vault).remember(redacted.take_originals());
-        Ok(redacted)
-    }
-
-    fn clear(
-        &self,
-        bytes: &[u8],
-        object: Option<&Object>,
-        shape: Shape,
-        summarise: bool,
-    ) -> Result<(Cleared, u64), Fault> {
-        let began = Instant::now();
-        let policy = self.upstream.gateway.policy();
-        let mut marker = Marker {
-            screen: self,
-            policy: self.upstream.is_redacted(&policy).then_some(&*policy),
-            whole: bytes,
-            marks: Vec::new(),
-            texts: Vec::new(),
-            structured: Vec::new(),
-            summary: Summary::default(),
-        };
-        if let Some(object) = object {
-            marker.object(object, shape, 0)?;
-            marker.repeats();
-        }
-        let (bytes, parts) = apply(bytes, marker.marks);
-        if marker.policy.is_none() {
-            return Ok((Cleared::unscanned(Unscanned::SwitchedOff, bytes), 0));
-        }
-        // What was masked while marking has to be counted in the one summary.
-        let mut summary = marker.summary;
-        let is_whole = summary.is_empty();
-        let redacted = self.redact(&policy, |redactor| {
-            redactor.message(&bytes, &parts, summarise && is_whole)
-        })?;
-        summary.merge(redacted.summary().clone());
-        let count = summary.redacted;
-        // Every result is an event; an error or a notification only if it held something.
-        if summarise || count > 0 {
-            let (name, took) = (&self.upstream.name, began.elapsed());
-            let event = Event::response(&policy, Route::Mcp, name, &summary, took);
-            self.upstream.gateway.record(event);
-        }
-        if is_whole || !summarise || !policy.include_summary {
-            return Ok((redacted.into(), count));
-        }
-        let summary = summary.to_json();
-        let summarised =
-            Object::or_empty(redacted.bytes()).with("_gate_summary", summary.as_bytes());
-        Ok((Cleared(summarised), count))
-    }
+    let (bytes, parts) = apply(bytes, marker.marks);
+    Ok(Marked {
+        bytes,
+        parts,
+        summary: marker.summary,
+    })
 }
 
 enum Mark {
@@ -269,10 +64,8 @@ enum Mark {
     Replace(Vec<u8>),
 }
 
-/// Walks a message by its shape, and notes the values that are not to be scanned as plain JSON.
 struct Marker<'a> {
     screen: &'a Screen,
-    /// `None` if redaction is off; names are still translated then.
     policy: Option<&'a Policy>,
     whole: &'a [u8],
     marks: Vec<(Range<usize>, Mark)>,
