@@ -54,8 +54,10 @@ impl Front {
         json!({"url": format!("http://{}/mcp", self.address), "headers": headers})
     }
 
-    /// Sends a request with the usual headers, but for those that `headers` replaces.
+    /// Sends a request with the usual headers, but for those that `headers` replaces. With a null
+    /// `body` it is a GET.
     fn send(&self, headers: &[(&str, &str)], body: &Value) -> TcpStream {
+        let method = if body.is_null() { "GET" } else { "POST" };
         let (bearer, body) = (format!("Bearer {}", self.token), body.to_string());
         let usual = [
             ("Host", &*self.address),
@@ -73,7 +75,7 @@ impl Front {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         write!(
             stream,
-            "POST /mcp HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}",
+            "{method} /mcp HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}",
             body.len()
         )
         .unwrap();
@@ -180,6 +182,46 @@ fn each_session_has_servers_of_its_own() {
             && !bystander.mailbox.has_seen("elicitation/create")
     );
     assert_eq!(server.behaviour().starts, 2);
+}
+
+#[test]
+fn a_broken_stream_is_resumed_and_a_large_result_is_kept_only_until_it_is_sent() {
+    let (scratch, mut server) = (Scratch::new(), Server::new());
+    let front = Front::start(&scratch, server.entry(), "127.0.0.1:0");
+    let field = |stream: &TcpStream, name: &str| {
+        let mut lines = BufReader::new(stream).lines().map(Result::unwrap);
+        lines
+            .find_map(|line| Some(line.strip_prefix(name)?.to_owned()))
+            .unwrap()
+    };
+    let opening = front.send(&[], &request("initialize", initialize_params()));
+    let session = field(&opening, "mcp-session-id: ");
+    let session = ("Mcp-Session-Id", &*session);
+    finish(front.send(
+        &[session],
+        &json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+    ));
+    for (size, breaks, expected) in [
+        (100, false, MASK),
+        (100_000, true, MASK),
+        (100_000, false, "the connection broke"),
+    ] {
+        let stream = front.send(
+            &[session],
+            &request("tools/call", json!({"name": "a__echo"})),
+        );
+        let (event, call) = (field(&stream, "id: "), server.receive("tools/call"));
+        let stream = Some(stream).filter(|_| !breaks);
+        // Once this is answered, gate has seen the connection close.
+        finish(front.send(
+            &[session],
+            &json!({"jsonrpc": "2.0", "id": 2, "method": "ping"}),
+        ));
+        server.reply(&call, text(format!("{} {EMAIL}", "x".repeat(size))));
+        assert!(stream.map(finish).is_none_or(|sent| sent.contains(MASK)));
+        let resumed = front.send(&[session, ("Last-Event-ID", &event)], &Value::Null);
+        assert_masked(&field(&resumed, "data: {"), &["marisol"], &[expected]);
+    }
 }
 
 #[test]

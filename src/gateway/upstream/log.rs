@@ -31,7 +31,10 @@ pub async fn relay(upstream: Arc<Upstream>, mut stderr: ChildStderr) -> String {
         let whole = if has_ended { pending.len() } else { whole };
         if whole > 0 {
             let text = secrets::scrub_log(&upstream, &String::from_utf8_lossy(&pending[..whole]));
-            let text = Screen::new(&upstream).text(text.as_bytes());
+            let screen = Screen::new(&upstream);
+            let text = screen
+                .sized(whole, move |screen| screen.text(text.as_bytes()))
+                .await;
             for line in text.unwrap_or_else(|fault| fault.message).lines() {
                 tracing::info!(target: NOTICES, "[{}] {line}", upstream.name);
                 if is_more_telling(line, &telling) {
