@@ -67,7 +67,14 @@ impl Finding {
         if self.rule == Self::DENIED {
             return shape::is_blank(value);
         }
-        self.kind.spares(value) || (self.is_tentative() && !shape::fits(self.kind, value))
+        self.kind.spares(value) || (self.is_tentative() && !self.fits(value))
+    }
+
+    fn fits(self, value: &[u8]) -> bool {
+        // Spreadsheets and web pages put a no-break space between words.
+        let respaced = || String::from_utf8_lossy(value).replace('\u{a0}', " ");
+        shape::fits(self.kind, value)
+            || value.contains(&0xa0) && shape::fits(self.kind, respaced().as_bytes())
     }
 }
 

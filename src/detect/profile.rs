@@ -145,7 +145,9 @@ impl Profile {
     /// of them, but every value must have a name's shape.
     pub fn verdict_among_people(&self) -> Option<Finding> {
         let listed = usize::from(self.support[0]);
-        let are_names = self.strangers == 0 && listed > 0 && listed * 4 >= self.distinct_count;
+        let are_names = self.strangers == 0
+            && listed > usize::from(self.distinct_count > 2)
+            && listed * 4 >= self.distinct_count;
         self.verdict().or(are_names.then_some(THEORIES[0].finding))
     }
 

@@ -40,6 +40,7 @@ fn declares(keyword: &[u8], rest: &[u8]) -> bool {
         b"from" => after_name().starts_with(b" import "),
         b"import" => after_name().is_empty() || ends_with(b";'\"({"),
         b"use" | b"using" | b"package" => ends_with(b";"),
+        b"#define" | b"#ifndef" | b"#ifdef" => true,
         b"#include" => ends_with(b">\""),
         _ => false,
     }

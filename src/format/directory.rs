@@ -29,7 +29,7 @@ impl Entry {
         root: Column,
         sink: &mut impl Sink,
     ) -> Step<Option<Self>> {
-        let kind = match line.text {
+        let kind = match line.text.trim_ascii_end() {
             b"BEGIN:VCARD" | b"begin:vcard" => CARD,
             [b'd', b'n', b':', name @ ..] if name.contains(&b'=') || name.starts_with(b": ") => {
                 class(input, line)?
@@ -48,7 +48,7 @@ impl Entry {
         let Some((key, colon)) = attribute(line.text).filter(|_| !self.ended) else {
             return Ok(None);
         };
-        self.ended = line.text.eq_ignore_ascii_case(b"END:VCARD");
+        self.ended = starts_with_ignoring_case(line.text, b"END:VCARD");
         // LDIF doubles the colon before a value in base64.
         let mut start = colon + count_leading(&line.text[colon..], |byte| b": ".contains(&byte));
         let (mut column, mut end) = (self.column(key, sink), line.text.len());

@@ -89,7 +89,11 @@ pub fn is_header(names: &[impl AsRef<[u8]>], sink: &mut impl Sink) -> bool {
         familiar += usize::from(familiarity > Familiarity::Strange);
         telling += usize::from(familiarity == Familiarity::Telling);
     }
-    if sink.expected_widths().contains(&width) {
+    // A border leaves an empty cell at each end.
+    if [width, count]
+        .iter()
+        .any(|it| sink.expected_widths().contains(it))
+    {
         return familiar == count && telling > 1;
     }
     if is_single {
@@ -108,10 +112,14 @@ pub fn is_header(names: &[impl AsRef<[u8]>], sink: &mut impl Sink) -> bool {
         .filter(|it| it.is_ascii());
     let is_legacy = count > 3
         && names().all(|name| in_capitals(name) && name.get(..2) == prefix && prefix.is_some());
+    // One telling word is not enough beside a value: `Della,Street,London`.
+    let is_value = |name: &[u8]| {
+        name.iter().filter(|it| it.is_ascii_digit()).count() > 6 || sink.is_value(name)
+    };
     is_legacy
         || familiar * 2 > count
         || identifiers == count
-        || one_style && telling > 0
+        || one_style && telling > 0 && !labels().any(is_value)
         || telling > 1
 }
 
@@ -157,6 +165,29 @@ pub fn lists_fields(input: Input, line: Line, sink: &mut impl Sink) -> Step<bool
         below = next;
     }
     Ok(below.start == line.start && !is_identifier(value))
+}
+
+/// Whether `line` is the first field of a record although its key is strange: the keys below are not.
+pub fn leads_fields(input: Input, line: Line, sink: &mut impl Sink) -> Step<bool> {
+    let is_pair = |(key, delimiter, value): &(&[u8], u8, &[u8])| {
+        is_one_word(key) && !value.contains(delimiter)
+    };
+    let first = Some(line.text).filter(|_| sink.expected_widths().contains(&0));
+    let Some((_, delimiter, _)) = first.and_then(split_field).filter(is_pair) else {
+        return Ok(false);
+    };
+    let (mut next, mut named) = (line.next, 0);
+    for _ in 0..FIELDS_AHEAD {
+        let Some(below) = input.peek(next)? else {
+            break;
+        };
+        let field = split_field(below.text).filter(|field| field.1 == delimiter);
+        named += usize::from(
+            field.is_some_and(|(key, ..)| is_identifier(key) && names_field(key, sink)),
+        );
+        next = below.next;
+    }
+    Ok(named > 1)
 }
 
 /// A word, the first byte of the delimiter after it, and the rest.
@@ -245,8 +276,6 @@ pub fn is_chatter(line: &[u8]) -> bool {
         "## ",
         "***",
         "[]",
-        "[cols=\"",
-        "[options=\"",
         "\\noindent",
         "error ",
     ];
@@ -259,7 +288,10 @@ pub fn is_chatter(line: &[u8]) -> bool {
     let is_status = matches!(rest, [b'=' | b':', status @ ..] if (1..=3).contains(&status.trim_ascii().len()) && status.trim_ascii().iter().all(u8::is_ascii_digit));
     let ends_series =
         line.starts_with(b"Name: ") && memchr::memmem::find(line, b", dtype: ").is_some();
-    let is_typesetting = matches!(line, b".LP" | b".DS L" | b".DE" | b"....");
+    let is_typesetting = matches!(line, b".LP" | b".DS L" | b".DE" | b"....")
+        || (line.starts_with(b"[cols=\"") || line.starts_with(b"[options=\""))
+            && !line.contains(&b' ')
+            && !line.contains(&b'|');
     is_tag
         || is_typesetting
         || is_status

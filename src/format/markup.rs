@@ -66,6 +66,15 @@ impl Markup {
                     && is_tag())
     }
 
+    /// Where the element that ends a line of other text opens, as in a log of requests.
+    #[inline]
+    pub fn inside(line: &[u8]) -> Option<usize> {
+        let line = line.strip_suffix(b">")?;
+        let name = line[memchr::memrchr(b'<', line)?..].strip_prefix(b"</")?;
+        let first = memmem::find(line, &[b"<", name].concat()).filter(|&at| at > 0)?;
+        matches!(parse_tag(Input::whole(line), first), Ok(Some(_))).then_some(first)
+    }
+
     pub fn close(&mut self, sink: &mut impl Sink) {
         self.open.drain(..).for_each(|_| sink.close_record());
         self.table.take().inspect(|table| table.close(sink));

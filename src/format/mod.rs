@@ -103,6 +103,10 @@ pub trait Sink {
     fn expected_widths(&self) -> &[usize];
     /// Whether an expected result has a column of this name.
     fn expects_name(&self, name: &[u8]) -> bool;
+    /// Whether a word that may be a label is evidently a value.
+    fn is_value(&self, _word: &[u8]) -> bool {
+        false
+    }
     /// Whether a line is known to belong to no result. `after_rows` says that rows have been read.
     fn is_foreign(&self, _line: &[u8], _after_rows: bool) -> bool {
         false

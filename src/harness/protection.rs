@@ -150,10 +150,11 @@ impl Protection {
         sql.company.programs &= exports.is_none() && line.has_database_client();
         let exports = exports.unwrap_or_default();
         sql.scripts.extend(exports.sql);
+        sql.company.files = exports.names;
         let mut plan = Plan::of_line(&sql, &policy).inspect_err(|_| note_refusal())?;
         let redactor = Redactor::new(&policy, &plan);
         let tables = exports.starts.iter().flat_map(|it| redactor.headers(it));
-        plan.expect_exports(tables.collect(), !line.has_database_client());
+        plan.expect_exports(tables.collect(), &line);
         Ok(Self {
             plan,
             line,

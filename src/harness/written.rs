@@ -34,6 +34,7 @@ const DUMP_START: u64 = 4 << 20;
 #[derive(Default)]
 pub struct Exports {
     pub sql: Vec<String>,
+    pub names: Vec<String>,
     /// The first bytes of each, where its header is.
     pub starts: Vec<Vec<u8>>,
 }
@@ -125,6 +126,7 @@ impl Written {
         };
         (!read.is_empty()).then(|| Exports {
             sql: read.iter().flat_map(|file| file.sql.clone()).collect(),
+            names: read.iter().map(|file| file.name().to_owned()).collect(),
             starts: read
                 .iter()
                 .take(MOST_STATEMENTS)

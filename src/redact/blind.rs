@@ -43,19 +43,31 @@ impl Pass<'_, '_> {
             return false;
         };
         if !is_number(value) {
+            if is_identifier(value)
+                && value.contains(&b'_')
+                && columns.familiarity(value) > Familiarity::Strange
+            {
+                return false;
+            }
             // PostgreSQL's false is a small `f`.
             return (is_text(value) || value == b"F")
                 && !matches!(value[0], b'{' | b'[')
                 && !is_commonplace(value);
         }
         let position = columns[column].position.unwrap_or_default();
-        if position > 0 && is_sum(value) {
+        // Lines that are in no row share one column, so none of them is known to be a key.
+        let reach = if columns[table].positions.len() > 2 {
+            KEY_REACH
+        } else {
+            0
+        };
+        if (position > 0 || reach == 0) && is_sum(value) {
             return true;
         }
         let evidence = &mut columns[table].evidence;
         let (key, id) = evidence.key.get_or_insert_with(|| (column, value.into()));
         // A reference to another row of the table is much like this one's id.
-        let is_id = *key == column && position < KEY_REACH
+        let is_id = *key == column && position < reach
             || *key != column && id.len() == value.len() && id.get(..2) == value.get(..2);
         !is_id && (5..=8).contains(&value.len()) && !value.contains(&b'.')
     }
@@ -105,7 +117,11 @@ impl Pass<'_, '_> {
             let whole_match = self
                 .run
                 .whole_match(value)
-                .is_some_and(|finding| finding.kind.marks_person());
+                .is_some_and(|finding| finding.kind.marks_person())
+                // A whole row that could not be split may still show an id or an email.
+                || self.run.columns[table].positions.len() == 2
+                    && !self.run.plan.tables().is_empty()
+                    && self.run.matches.iter().any(|it| it.finding.kind.marks_person() && it.finding.kind != Kind::Name);
             for column in [Some(table), self.run.columns[table].parent]
                 .into_iter()
                 .flatten()

@@ -225,7 +225,9 @@ impl Pass<'_, '_> {
             && !value
                 .iter()
                 .any(|byte| byte.is_ascii_digit() || *byte == b'@');
-        let is_sentence = (has_only_words || footing == Footing::Stray) && is_prose(value);
+        let is_sentence = (has_only_words || footing == Footing::Stray)
+            && kind != Kind::Medical
+            && is_prose(value);
         is_count || is_label || is_sentence || is_timestamp(value) && kind != Kind::Dob
     }
 

@@ -476,6 +476,10 @@ impl Sink for Pass<'_, '_> {
         self.run.columns.expects_name(name)
     }
 
+    fn is_value(&self, word: &[u8]) -> bool {
+        crate::detect::reads_as_person(word)
+    }
+
     fn is_foreign(&self, line: &[u8], after_rows: bool) -> bool {
         self.run.plan.is_foreign(line, after_rows)
     }

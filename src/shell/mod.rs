@@ -17,6 +17,7 @@ mod text;
 mod walk;
 mod wrappers;
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 pub use clients::built_in_programs;
@@ -114,6 +115,16 @@ impl Line {
     pub fn shows_files(&self) -> bool {
         let mut programs = self.commands.iter().filter_map(|words| words.first());
         !self.understood || programs.any(|it| !rows::is_blind(clients::program_name(it)))
+    }
+
+    /// The fields that the line's one `cut` keeps.
+    pub fn cut_fields(&self) -> Option<Vec<RangeInclusive<usize>>> {
+        let mut cuts = self
+            .commands
+            .iter()
+            .filter(|words| words.first().is_some_and(|it| it == "cut"));
+        let only = cuts.next().filter(|_| cuts.next().is_none())?;
+        rows::cut_fields(only)
     }
 
     pub fn has_database_client(&self) -> bool {

@@ -1,5 +1,7 @@
 //! What becomes of a client's rows on their way to the line's output.
 
+use std::ops::RangeInclusive;
+
 use super::clients::listed;
 use super::text::{UNKNOWN, has_holes, is_hole};
 
@@ -22,6 +24,8 @@ pub struct Company {
     pub echoed: Vec<String>,
     /// Other programs print too, and no row has lost a field on its way.
     pub programs: bool,
+    /// The names of the files that hold rows, which `wc` and `tail` print beside them.
+    pub files: Vec<String>,
 }
 
 impl Company {
@@ -37,6 +41,7 @@ impl Company {
                 .take(MOST_ECHOES)
                 .map(String::from)
                 .collect(),
+            files: Vec::new(),
             programs: rows_are_whole && output.contains(UNKNOWN),
         }
     }
@@ -76,6 +81,25 @@ pub fn rearranges(program: &str, arguments: &[String]) -> bool {
         "read" | "mapfile" => operands.next().is_some(),
         _ => !is_blind(program) && !listed(ORDERLY, program),
     }
+}
+
+/// The fields, counted from 0, that `cut` keeps with these arguments. `None` for an open range.
+pub fn cut_fields(arguments: &[String]) -> Option<Vec<RangeInclusive<usize>>> {
+    let at = arguments.iter().position(|word| word.starts_with("-f"))?;
+    let list = match &arguments[at][2..] {
+        "" => arguments.get(at + 1)?,
+        attached => attached,
+    };
+    let position = |number: &str| number.parse::<usize>().ok()?.checked_sub(1);
+    let range = |item: &str| {
+        let (first, last) = item.split_once('-').unwrap_or((item, item));
+        Some(position(first)?..=position(last)?)
+    };
+    let is_plain = !arguments.iter().any(|word| word.starts_with("--"));
+    list.split(',')
+        .map(range)
+        .collect::<Option<_>>()
+        .filter(|_| is_plain)
 }
 
 /// Whether a command is of the kind that people rearrange a file's rows with.

@@ -38,7 +38,10 @@ impl Lineage {
             own.chain(any_column).chain(named).collect()
         };
         let header = origins_of(&|at| across.is_none_or(|across| across == at));
-        let origins = origins_of(&|at| Some(at) != down && Some(at) != across);
+        let origins = origins_of(&|at| match chosen.get(2) {
+            Some(&Some(cells)) => at == cells,
+            _ => Some(at) != down && Some(at) != across,
+        });
         let first = match down.and_then(|at| columns.get(at)) {
             Some(Output::Column { header, origins }) => Some(Output::Column {
                 header: header.clone(),

@@ -60,6 +60,12 @@ fn the_header_on_disk_labels_rows_that_are_shown_without_it() {
         ("grep Elm rows.csv", row),
         ("sed -n 3p rows.csv", row),
         ("wc -l rows.csv", "3 rows.csv\n"),
+        (
+            "wc -l rows.csv; tail -n 1 rows.csv",
+            &format!("3 rows.csv\n{row}"),
+        ),
+        ("tail -n 1 rows.csv | cut -d, -f5", "[PII:medical]\n"),
+        ("tail -n 1 rows.csv | cut -d, -f1,3", "8,Elm Wing\n"),
         ("grep ^8 dump.sql", "8\t[PII:salary]\n"),
     ] {
         let all = agent.run(line).all();

@@ -125,6 +125,7 @@ fn psql_in_a_shell_line() {
             &KEPT[4..],
         ),
         ("echo $(psql -c \"$Q\")", KEPT),
+        ("psql -At0c \"$Q\"", KEPT),
         ("echo $(psql --csv -c \"$Q\")", KEPT),
         ("psql -Atc \"$Q\" | xargs -0 echo | tr '\\n' ' '", &[]),
         ("echo $(psql -Axc \"$Q\")", KEPT),
@@ -141,6 +142,7 @@ fn psql_in_a_shell_line() {
             &KEPT[4..],
         ),
         ("echo \"$Q \\crosstabview 4 2 1\" | psql", KEPT),
+        ("echo \"$Q \\crosstabview 1 2 3\" | psql", KEPT),
     ] {
         let line = format!("Q='{named}'; {line}");
         let mut gate = scratch.gate(&["run", "--shell", &line]);

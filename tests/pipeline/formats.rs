@@ -679,6 +679,8 @@ fn rows_that_a_shell_joined_into_one_line() {
     check_with(
         Some("SELECT id, surname, grade FROM staff"),
         &[
+            ("a|qx|a\0b|qy|b\0", "a|[PII:name]|a\0b|[PII:name]|b\0"),
+            ("a|qx|a;b|qy|b\n", "a|[PII:name]|a;b|[PII:name]|b\n"),
             ("1|qx|a 2|de qy|b\n", "1|[PII:name]|a 2|[PII:name]|b\n"),
             (
                 "id,surname,grade 1,qx,a 2,qy,b\n",
@@ -787,4 +789,58 @@ fn source_code_loses_only_its_literals() {
         "import os\n  connect(password=\"hunter\")\nid,surname\n1,qx\n",
         "import os\n  connect(password=\"[PII:password]\")\nid,surname\n1,[PII:name]\n",
     )]);
+}
+
+#[test]
+fn a_row_with_one_telling_word_is_no_header() {
+    check_with(
+        Some("SELECT * FROM staff"),
+        &[
+            ("Maria|Street|Open\n", "[PII:name]|Street|Open\n"),
+            (
+                "xq_ref|7\nsurname|qx\nsalary|8123\nstatus|open\n",
+                "xq_ref|7\nsurname|[PII:name]\nsalary|[PII:salary]\nstatus|open\n",
+            ),
+        ],
+    );
+    check_with(
+        Some("SELECT grade, code, surname FROM staff"),
+        &[
+            (
+                " grade   code   surname\n-------+------+--------\n a       b      quintavalle\n",
+                " grade   code   surname\n-------+------+--------\n a       b      [PII:name]\n",
+            ),
+            ("| AB | CD | STREET     |\n", "| AB | CD | [PII:name] |\n"),
+            (
+                "grade code surname\na b qx\n",
+                "grade code surname\na b [PII:name]\n",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn markup_that_ends_a_line_of_text() {
+    check(&[(
+        "12:00 sent <order><surname>qx</surname><tier>a</tier></order>\n12:01 done\n",
+        "12:00 sent <order><surname>[PII:name]</surname><tier>a</tier></order>\n12:01 done\n",
+    )]);
+}
+
+#[test]
+fn spacing_that_editors_change_hides_nothing() {
+    check(&[
+        (
+            "id,manager\n1,Maria\u{a0}Qarnel\n",
+            "id,manager\n1,[PII:name]\n",
+        ),
+        (
+            "BEGIN:VCARD \nFN:qx \nEND:VCARD \n",
+            "BEGIN:VCARD \nFN:[PII:name]\nEND:VCARD \n",
+        ),
+        (
+            "id & salary \\\\ \n1 & 8123 \\\\ \n",
+            "id & salary \\\\ \n1 & [PII:salary] \\\\ \n",
+        ),
+    ]);
 }

@@ -78,7 +78,7 @@ const SYNTAX: &[&str] = &[
     "status",
     "value",
     "7",
-    "1.10",
+    "1.10e",
     "é",
     "森",
     "null",

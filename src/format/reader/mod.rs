@@ -349,7 +349,7 @@ impl Reader {
         }
         if self.delimited.is_none()
             && !self.records.is_open()
-            && let Some(pairs) = Pairs::from_field(line, root, sink)
+            && let Some(pairs) = Pairs::from_field(input, line, root, sink)?
         {
             self.close_all(sink);
             sink.open_record(Extent::Open);

@@ -1,10 +1,11 @@
 //! Lines that are in no format, and the documents and errors that start inside them.
 
-use super::Reader;
+use super::{Mode, Reader};
 use crate::bytes::{self, Classes};
 use crate::format::diagnostics::{self, Form};
 use crate::format::input::{Input, Line, Step};
 use crate::format::json::{self, Opening};
+use crate::format::markup::Markup;
 use crate::format::traits::openers;
 use crate::format::{Sink, php};
 
@@ -67,6 +68,12 @@ impl Reader {
             self.begin_json(found.unwrap_or(Opening::Value), self.root, true, sink);
             return Ok(at);
         };
+        if let Some(tag) = Markup::inside(line.text) {
+            sink.text(start..start + tag);
+            self.close_all(sink);
+            self.mode = Mode::Markup;
+            return Ok(start + tag);
+        }
         let last = armour_end(input, line)?;
         if !line.text.iter().all(|byte| b" ,;".contains(byte)) {
             sink.text(start..last.end());

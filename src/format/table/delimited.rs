@@ -145,7 +145,7 @@ impl Delimited {
     /// The table under column names that single spaces set apart.
     pub fn from_words(line: Line, root: Column, sink: &mut impl Sink) -> Option<Self> {
         let words = || line.text.split(|&byte| byte == b' ');
-        let is_header = line.text.contains(&b'_')
+        let is_header = (line.text.contains(&b'_') || words().all(|word| sink.expects_name(word)))
             && words().all(is_identifier)
             && words().count() > 1
             && words().all(|word| sink.familiarity(word) > Familiarity::Strange);

@@ -2,7 +2,7 @@
 
 use super::fields::Dialect;
 use crate::bytes::{self, Classes};
-use crate::format::header::{is_chatter, is_identifier, is_one_word, names_field};
+use crate::format::header::{is_chatter, is_identifier, is_one_word, leads_fields, names_field};
 use crate::format::input::{Input, Line, Step, trim, words};
 use crate::format::{Cell, Column, Extent, Footing, Quoting, Sink};
 
@@ -16,10 +16,17 @@ pub struct Pairs {
 
 impl Pairs {
     /// The records that `line` is a field of. The caller must open the first in the sink.
-    pub fn from_field(line: Line, root: Column, sink: &mut impl Sink) -> Option<Self> {
+    pub fn from_field(
+        input: Input,
+        line: Line,
+        root: Column,
+        sink: &mut impl Sink,
+    ) -> Step<Option<Self>> {
         let (key, rest) = split_key(line.text);
         let is_expected = sink.expects_name(key);
-        let is_pair = match *rest.first()? {
+        let is_pair = match rest.first().copied().unwrap_or_default() {
+            // Name after name is a header.
+            b' ' if sink.expects_name(split_key(&rest[1..]).0) && is_expected => false,
             b' ' => is_expected || rest.starts_with(b"  ") && key.contains(&b'_'),
             b',' => {
                 rest.starts_with(b",\"") || !rest[1..].contains(&b',') && !rest.starts_with(b", ")
@@ -28,12 +35,15 @@ impl Pairs {
             _ => false,
         };
         let has_other_form = matches!(rest.trim_ascii_start(), [b':' | b'=', ..]);
-        (is_pair && !has_other_form && names_field(key, sink)).then(|| Self {
+        let is_field = is_pair
+            && !has_other_form
+            && (names_field(key, sink) || leads_fields(input, line, sink)?);
+        Ok(is_field.then(|| Self {
             delimiter: rest[0],
             root,
             first_key: key.to_vec(),
             last: None,
-        })
+        }))
     }
 
     /// Reads the field at `line`, or returns `None` if the records are over.

@@ -62,7 +62,9 @@ impl Rule {
         // A Markdown row of dashes that stand for nothing has one in each cell, and room around it.
         let is_row = rule.bordered && dashes == rule.runs.len() && rule.length > 4 * dashes + 1;
         let has_empty_cell = !rule.crossings.is_empty() && rule.runs.len() <= rule.crossings.len();
-        (dashes > 1 && !is_row && !has_empty_cell).then_some(rule)
+        // `cut -c` counts bytes, so it leaves fewer columns of a rule than of the rows.
+        let was_cut = rule.bordered && line.ends_with('─');
+        (dashes > 1 && !is_row && !has_empty_cell && !was_cut).then_some(rule)
     }
 
     pub fn width(&self) -> usize {

@@ -42,6 +42,7 @@ impl Typeset {
     /// The table that `line` opens, or is a row of.
     #[inline]
     pub fn at(line: &[u8]) -> Option<Self> {
+        let line = line.trim_ascii_end();
         let style = match line {
             b".TS" => Style::Troff,
             b"|====" | b"|===" | [b'<' | b'^', b'l', b'|', ..] => Style::Asciidoc,
@@ -77,8 +78,9 @@ impl Typeset {
             return Ok(None);
         }
         if line.is_blank() || self.is_markup(line.text) {
-            self.ended = !is_first && self.is_end(line.text);
-            if self.starts_record(line.text) {
+            let text = line.text.trim_ascii_end();
+            self.ended = !is_first && self.is_end(text);
+            if self.starts_record(text) {
                 self.start_record(sink);
             }
             sink.text(line.range());
@@ -110,11 +112,20 @@ impl Typeset {
 
     fn take(&mut self, bytes: &[u8], row: &Row, root: Column, sink: &mut impl Sink) {
         let cells = &row.cells[..];
+        // The start of expanded records may have been cut off.
+        if let (false, None, [key, value]) = (self.expanded || row.is_header, self.table, cells)
+            && sink.expects_name(&key.value(bytes))
+            && !sink.expects_name(&value.value(bytes))
+        {
+            self.start_record(sink);
+        }
         if let (true, &[key, value]) = (self.expanded, cells) {
             let column = sink.field(root, key);
             return sink.cell(column, value);
         }
-        if row.is_header || self.table.is_none() && is_header(&names(bytes, cells), sink) {
+        // A client marks its header, but a person may not.
+        let may_be_header = self.table.is_none() && sink.expected_widths().is_empty();
+        if row.is_header || may_be_header && is_header(&names(bytes, cells), sink) {
             cells.iter().for_each(|it| sink.text(it.start..it.end));
             let table = Table::open(root, Heading::Names(&names(bytes, cells)), sink);
             self.table.replace(table).inspect(|table| table.close(sink));
@@ -138,12 +149,13 @@ impl Typeset {
 
     /// Whether a line holds no values.
     fn is_markup(&self, line: &[u8]) -> bool {
+        let line = line.trim_ascii_end();
         self.is_end(line)
             || match self.style {
                 Style::Latex => {
                     let is_bare = |command: &[u8]| command.iter().all(u8::is_ascii_lowercase);
                     opens_latex(line)
-                        || line.starts_with(br"\multicolumn{2}{c}")
+                        || line.starts_with(br"\multicolumn{2}{c}") && !line.contains(&b'&')
                         || line.starts_with(br"\caption")
                         || line.strip_prefix(b"\\").is_some_and(is_bare)
                 }
@@ -185,7 +197,8 @@ impl Typeset {
         loop {
             let may_go_on = match self.style {
                 Style::Latex => {
-                    first.text.starts_with(LONG_CELL) && !last.text.ends_with(br"\tabularnewline")
+                    first.text.starts_with(LONG_CELL)
+                        && !last.text.trim_ascii_end().ends_with(br"\tabularnewline")
                 }
                 Style::Asciidoc => true,
                 Style::Troff => {
@@ -200,7 +213,9 @@ impl Typeset {
             };
             tabs_so_far += tabs(next);
             let goes_on = match self.style {
-                Style::Latex => next.text == b"&" || next.text.starts_with(LONG_CELL),
+                Style::Latex => {
+                    next.text.trim_ascii_end() == b"&" || next.text.starts_with(LONG_CELL)
+                }
                 Style::Asciidoc => !matches!(next.text, [b'|', ..] | [b'<', b'l', b'|', ..]),
                 Style::Troff if self.expanded => tabs(next) == 0,
                 Style::Troff => tabs_so_far < width,
@@ -214,7 +229,9 @@ impl Typeset {
 }
 
 fn opens_latex(line: &[u8]) -> bool {
-    line.starts_with(br"\begin{tabular}") || line.starts_with(br"\begin{longtable}")
+    (line.starts_with(br"\begin{tabular}") || line.starts_with(br"\begin{longtable}"))
+        && line.ends_with(b"}")
+        && !line[1..].contains(&b'\\')
 }
 
 /// `r | l | l.`, which aligns the columns.
@@ -245,6 +262,7 @@ fn inside(bytes: &[u8], range: &Range<usize>, open: &[u8], close: &[u8]) -> Opti
 }
 
 fn latex_row(bytes: &[u8], range: Range<usize>) -> Option<Row> {
+    let range = trim(bytes, range);
     let ends = [&br"\\"[..], br"\tabularnewline"];
     let whole = ends.iter().find_map(|end| inside(bytes, &range, b"", end));
     let was_cut = bytes[range.clone()].starts_with(LONG_CELL) || range.end == bytes.len();

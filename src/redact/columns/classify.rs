@@ -80,7 +80,7 @@ impl Columns<'_> {
         });
         // A pivot's names are values, and say nothing of what lies under them.
         let is_value =
-            self.plan.pivots().is_some() && width.is_some() && !self.plan.contains(name.as_bytes());
+            self.plan.has_pivot() && width.is_some() && !self.plan.contains(name.as_bytes());
         self.node(
             parent,
             name,

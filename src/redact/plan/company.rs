@@ -7,8 +7,13 @@ impl super::Plan {
     /// been seen, so that their form is known.
     #[inline]
     pub fn is_foreign(&self, line: &[u8], after_rows: bool) -> bool {
-        let Company { echoed, programs } = &self.company;
+        let Company {
+            echoed,
+            programs,
+            files,
+        } = &self.company;
         echoed.iter().any(|it| it.as_bytes() == line.trim_ascii())
+            || files.iter().any(|name| tells_of_file(line, name))
             || *programs && (is_listing(line) || after_rows && self.cannot_be_row(line))
     }
 
@@ -20,6 +25,19 @@ impl super::Plan {
         };
         memchr::memchr2(b'|', b'\t', line).is_none() && !self.results.iter().any(may_have_it)
     }
+}
+
+/// `12 rows.csv`, as `wc` prints, or `==> rows.csv <==`.
+fn tells_of_file(line: &[u8], name: &str) -> bool {
+    let line = line.strip_suffix(b" <==").unwrap_or(line);
+    let Some(before) = line.strip_suffix(name.as_bytes()) else {
+        return false;
+    };
+    let counts = &before[..memchr::memrchr(b' ', before).unwrap_or(0)];
+    !counts.is_empty()
+        && counts
+            .iter()
+            .all(|it| it.is_ascii_digit() || b" =>".contains(it))
 }
 
 /// A line of `git log` or `ls -l`.

@@ -52,8 +52,7 @@ pub struct Judge<'a> {
     pub lineage: &'a Lineage,
     pub selected: BTreeSet<String>,
     pub first: Option<Finding>,
-    /// Pay is selected, which is a number that nothing else tells from a harmless one.
-    pub has_pay: bool,
+    pub kinds: Vec<Kind>,
 }
 
 impl Judge<'_> {
@@ -76,8 +75,10 @@ impl Judge<'_> {
             };
             if let (Some(finding), Some(name)) = (sure(own), name) {
                 self.first.get_or_insert(finding);
-                self.has_pay |= finding.kind == Kind::Salary;
                 self.selected.insert(name.to_string());
+            }
+            if let ColumnClass::Personal(finding) = own {
+                self.kinds.push(finding.kind);
             }
             *slot = Some(slot.map_or(own, |known| stricter(known, own)));
         }

@@ -17,8 +17,8 @@ use self::headers::Headers;
 use self::judge::{Judge, first_personal, sure, token_in};
 use crate::config::{Action, Policy, WildcardPolicy};
 use crate::detect::{ColumnClass, Finding, Kind};
-use crate::redact::evidence::{is_number, is_small_number, is_sum};
-use crate::shell::{Company, Rows, Sql};
+use crate::redact::evidence::{is_number, is_sum};
+use crate::shell::{Company, Line, Rows, Sql};
 use crate::sql::{Dialect, Lineage, Output};
 
 /// The verdicts on the columns that some SQL will print. The default knows of no SQL.
@@ -34,7 +34,9 @@ pub struct Plan {
     unexplained: Option<Finding>,
     /// The personal column whose values a pivot prints as its header.
     pivots: Option<Finding>,
-    has_pay: bool,
+    has_pivot: bool,
+    /// Of the selected kinds, the one that may be the shortest number.
+    numeric: Option<Kind>,
     /// The tables in the files that the line reads, by their headers there.
     exports: Vec<PlannedResult>,
     /// Some `*` is not that of an export.
@@ -141,7 +143,7 @@ impl Plan {
             lineage: &lineage,
             selected: BTreeSet::new(),
             first: None,
-            has_pay: false,
+            kinds: Vec::new(),
         };
         let mut plan = Self {
             sql,
@@ -167,11 +169,11 @@ impl Plan {
                 plan.unexplained.get_or_insert(token);
             }
         }
-        let is_pay = |name: &String| {
-            sure(policy.detector.column(name, &[])).is_some_and(|it| it.kind == Kind::Salary)
-        };
-        plan.has_pay = judge.has_pay || lineage.unfollowed.columns.iter().any(is_pay);
+        let unfollowed = lineage.unfollowed.columns.iter();
+        let unfollowed = unfollowed.filter_map(|name| sure(policy.detector.column(name, &[])));
+        plan.select_kinds(unfollowed.map(|it| it.kind).chain(judge.kinds.clone()));
         plan.pivots = sure(judge.output("", &lineage.pivoted));
+        plan.has_pivot = !lineage.pivoted.is_empty();
         plan.enforce(&judge)?;
         if lineage
             .unfollowed
@@ -180,6 +182,7 @@ impl Plan {
             .any(|word| word.eq_ignore_ascii_case("pivot"))
         {
             plan.pivots = plan.pivots.or(plan.unexplained);
+            plan.has_pivot = true;
         }
         Ok(plan)
     }
@@ -206,10 +209,29 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Adds the tables of the exports that a line reads. `is_all` says that it prints no other
-    /// rows, so that a `*` stands for just these columns.
-    pub fn expect_exports(&mut self, tables: Vec<PlannedResult>, is_all: bool) {
-        self.has_own_star = !is_all;
+    /// Adds the tables of the exports that `line` reads. If it runs no client, a `*` stands for just
+    /// their columns, and a row that has lost some may still hold any.
+    pub fn expect_exports(&mut self, tables: Vec<PlannedResult>, line: &Line) {
+        self.has_own_star = line.has_database_client();
+        // Harmless fields are still judged by their looks, as a comma in a value shifts them.
+        let is_harmless = |column: Option<&PlannedColumn>| {
+            matches!(
+                column,
+                Some(PlannedColumn::Known {
+                    class: ColumnClass::Harmless | ColumnClass::Unknown,
+                    ..
+                })
+            )
+        };
+        let shows_harmless = line.cut_fields().is_some_and(|fields| {
+            let mut positions = fields.into_iter().flatten();
+            positions.all(|at| {
+                tables
+                    .first()
+                    .is_some_and(|it| is_harmless(it.columns.get(at)))
+            })
+        });
+        let is_all = !self.has_own_star && !shows_harmless;
         let mut stars = self.results.iter_mut().filter(|result| result.has_star());
         if let (Some(star), None, [table], true, None) = (
             stars.next(),
@@ -220,8 +242,11 @@ impl Plan {
         ) {
             *star = table.clone();
         }
-        let is_pay = |column: &PlannedColumn| matches!(column, PlannedColumn::Known { class: ColumnClass::Personal(it), .. } if it.kind == Kind::Salary);
-        self.has_pay |= tables.iter().flat_map(|it| &it.columns).any(is_pay);
+        let columns = tables.iter().flat_map(|table| &table.columns);
+        self.select_kinds(columns.filter_map(|column| match column {
+            PlannedColumn::Known { class, .. } => Some(sure(*class)?.kind),
+            PlannedColumn::Star => None,
+        }));
         self.exports = tables;
     }
 
@@ -330,18 +355,30 @@ impl Plan {
         self.unexplained
     }
 
-    /// The kind of a number that nothing explains, if it may be someone's pay.
+    /// The kind that a number may be of, if nothing explains it and the SQL selects such numbers.
     pub fn amount(&self, value: &[u8]) -> Option<Kind> {
-        if self.has_pay {
-            (is_number(value) && !is_small_number(value)).then_some(Kind::Salary)
-        } else {
-            (!self.tables.is_empty() && is_sum(value)).then_some(Kind::Unlabelled)
-        }
+        let is_long = |kind: &Kind| is_number(value) && value.len() >= shortest_number(*kind);
+        let may_be_any = !self.tables.is_empty() && self.exports.is_empty();
+        let is_untold = may_be_any && (is_sum(value) || is_long(&Kind::Unlabelled));
+        self.numeric
+            .filter(is_long)
+            .or(is_untold.then_some(Kind::Unlabelled))
+    }
+
+    fn select_kinds(&mut self, kinds: impl Iterator<Item = Kind>) {
+        self.numeric = kinds
+            .chain(self.numeric)
+            .min_by_key(|&kind| shortest_number(kind));
     }
 
     #[inline]
     pub fn pivots(&self) -> Option<Finding> {
         self.pivots
+    }
+
+    /// Whether some header is made of a column's values, personal or not.
+    pub fn has_pivot(&self) -> bool {
+        self.has_pivot
     }
 
     pub fn exports(&self) -> &[PlannedResult] {
@@ -365,6 +402,16 @@ impl Plan {
 
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+}
+
+/// How long a number must be to be taken for one of this kind, when it may as well be an id.
+fn shortest_number(kind: Kind) -> usize {
+    match kind {
+        Kind::Salary => 4,
+        Kind::Address | Kind::Unlabelled | Kind::Custom(_) => 5,
+        Kind::Name | Kind::Email | Kind::Username => usize::MAX,
+        _ => 6,
     }
 }
 

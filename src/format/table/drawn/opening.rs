@@ -3,7 +3,8 @@
 use super::layout::{Cut, Layout};
 use super::{Drawn, Rows};
 use crate::format::header::{
-    is_header, is_identifier, is_label, is_one_word, is_row_count, lists_fields, names_field,
+    is_header, is_identifier, is_label, is_one_word, is_row_count, leads_fields, lists_fields,
+    names_field,
 };
 use crate::format::input::{Input, Line, Step, count_leading};
 use crate::format::table::bars::Bars;
@@ -58,6 +59,13 @@ impl Drawn {
     ) -> Option<Self> {
         let layout = match Bars::of(above).filter(|_| rule.has_bars()) {
             Some(bars) => Layout::Bars(bars),
+            // `column -t -s '|'` takes the bars out, and leaves the rule as it was.
+            None if !rule.bordered
+                && rule.has_bars()
+                && spaces::chunks(above).len() == rule.width() =>
+            {
+                Layout::Spaces(Vec::new())
+            }
             None if rule.has_bars() || above.trim_ascii().is_empty() => return None,
             // One column, which psql indents unless it draws no border.
             None if rule.runs.len() == 1
@@ -362,7 +370,7 @@ impl Drawn {
             let is_pair =
                 cut.segments.len() == 2 && line.text[cut.segments[0].clone()].trim_ascii() == key;
             if !is_pair
-                || !names_field(key, sink)
+                || !names_field(key, sink) && !leads_fields(input, line, sink)?
                 || is_header(&cut.names(line.text), sink) && !lists_fields(input, line, sink)?
             {
                 return Ok(None);
@@ -379,7 +387,8 @@ impl Drawn {
 /// `-[ RECORD 1 ]---` in any style and language, or `* Record 1`.
 pub fn is_record_title(line: &[u8]) -> bool {
     let Some(open) = line.iter().take(8).position(|&byte| byte == b'[') else {
-        return line.starts_with(b"* Record ");
+        let number = line.strip_prefix(b"* Record ").map(<[u8]>::trim_ascii);
+        return number.is_some_and(|it| it.iter().all(u8::is_ascii_digit));
     };
     let is_drawn = open > 0
         && line[..open]
