@@ -8,6 +8,8 @@ use std::ops::{Range, RangeInclusive};
 use wide::u8x16;
 
 const WIDTH: usize = 16;
+/// The most that [`append`] copies without a call, if its text has so many bytes left.
+pub const SHORT: usize = 2 * WIDTH;
 
 /// Sixteen bytes of a text, or for each whether it passed a test. Tests combine with `|`, `&` and `!`.
 pub type Block = u8x16;
@@ -199,7 +201,7 @@ pub fn are_equal(one: &[u8], other: &[u8]) -> bool {
 /// Appends `text[range]`. Copying a fixed size and cutting it back saves a call for a short one.
 #[inline(always)]
 pub fn append(out: &mut Vec<u8>, text: &[u8], range: Range<usize>) {
-    match text[range.start..].first_chunk::<{ 2 * WIDTH }>() {
+    match text[range.start..].first_chunk::<SHORT>() {
         Some(blocks) if range.len() <= blocks.len() => {
             let end = out.len() + range.len();
             out.extend_from_slice(blocks);

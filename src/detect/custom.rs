@@ -52,8 +52,8 @@ const MANY_PATTERNS: usize = 4;
 #[derive(Default, Debug)]
 pub(super) struct Rules {
     patterns: Vec<CompiledPattern>,
-    /// `None` inside if the patterns are too large to compile together.
-    all_patterns: OnceLock<Option<RegexSet>>,
+    /// `None` if the patterns are few, or too large to compile together.
+    all_patterns: Option<RegexSet>,
     /// Kinds whose built-in value rule a pattern of the same name replaces.
     replaced: Vec<Kind>,
     denied: Vec<(Key, Kind)>,
@@ -64,7 +64,9 @@ pub(super) struct Rules {
 
 #[derive(Debug)]
 struct CompiledPattern {
-    regex: Regex,
+    source: String,
+    /// Compiled when the set first says that it matches.
+    regex: OnceLock<Regex>,
     kind: Kind,
     confidence: f32,
     masked: bool,
@@ -72,16 +74,23 @@ struct CompiledPattern {
 
 impl Rules {
     pub fn compile(settings: Settings) -> Result<Self, PatternError> {
-        let mut rules = Self::default();
+        let sources = settings.patterns.iter().map(|pattern| &pattern.regex);
+        let mut rules = Self {
+            all_patterns: (settings.patterns.len() >= MANY_PATTERNS)
+                .then(|| RegexSet::new(sources).ok())
+                .flatten(),
+            ..Self::default()
+        };
         for Pattern {
             name,
             regex,
             confidence,
         } in settings.patterns
         {
-            let regex = match Regex::new(&regex) {
-                Ok(regex) => regex,
-                Err(source) => return Err(PatternError { name, source }),
+            let compiled = match rules.all_patterns.is_none().then(|| Regex::new(&regex)) {
+                None => OnceLock::new(),
+                Some(Ok(compiled)) => compiled.into(),
+                Some(Err(source)) => return Err(PatternError { name, source }),
             };
             let kind = rules.kind_labelled(name);
             if matches!(
@@ -92,7 +101,8 @@ impl Rules {
             }
             let masked = confidence >= settings.confidence_threshold;
             rules.patterns.push(CompiledPattern {
-                regex,
+                source: regex,
+                regex: compiled,
                 kind,
                 confidence: confidence as f32,
                 masked,
@@ -185,13 +195,7 @@ impl Rules {
         matches
             .extract_if(first.., |found| self.replaced.contains(&found.finding.kind))
             .for_each(drop);
-        let together = || {
-            let sources = self.patterns.iter().map(|pattern| pattern.regex.as_str());
-            (self.patterns.len() >= MANY_PATTERNS)
-                .then(|| RegexSet::new(sources).ok())
-                .flatten()
-        };
-        let matching = match self.all_patterns.get_or_init(together) {
+        let matching = match &self.all_patterns {
             Some(set) if !set.is_match(text) => return,
             set => set.as_ref().map(|set| set.matches(text)),
         };
@@ -202,7 +206,9 @@ impl Rules {
             {
                 continue;
             }
-            let found = pattern.regex.find_iter(text);
+            let compile =
+                || Regex::new(&pattern.source).expect("it has compiled as part of the set");
+            let found = pattern.regex.get_or_init(compile).find_iter(text);
             let found =
                 found.filter(|found| !found.is_empty() && !is_in_placeholder(text, found.range()));
             matches.extend(found.map(|found| Match {

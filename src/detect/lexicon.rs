@@ -85,14 +85,19 @@ impl BitOr for Traits {
 #[inline]
 pub fn key_of(word: &[u8]) -> Key {
     let (ascii, rest) = word.split_at(bytes::run_end(word, 0, Block::letters));
-    let key = ascii
-        .iter()
-        .fold(Key::EMPTY, |key, byte| key.then(char::from(byte | 0x20)));
+    let key = key_of_ascii(ascii);
     if rest.is_empty() {
         key
     } else {
         continued(key, rest)
     }
+}
+
+#[inline(always)]
+pub fn key_of_ascii(letters: &[u8]) -> Key {
+    letters
+        .iter()
+        .fold(Key::EMPTY, |key, byte| key.then(char::from(byte | 0x20)))
 }
 
 #[inline(never)]

@@ -9,6 +9,7 @@ mod ids;
 mod key;
 mod kind;
 mod lexicon;
+mod memo;
 mod profile;
 mod seen;
 mod shape;
@@ -29,7 +30,12 @@ pub use value::person::reads_as_person;
 pub use wording::{is_commonplace, is_complaint, is_firm, is_note};
 
 use crate::bytes::{self, Classes};
+use memo::Memo;
 use value::Evidence;
+
+thread_local! {
+static COLUMNS: Memo<ColumnClass> = const { Memo::new() };
+}
 
 /// A kind, and the rule that says so.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -144,7 +150,8 @@ impl Detector {
 
     /// Classifies a header or key. `context` holds the enclosing keys or the table, nearest first.
     pub fn column(&self, name: &str, context: &[&str]) -> ColumnClass {
-        let mut built_in = column::classify(name, context);
+        let mut built_in =
+            COLUMNS.with(|memo| memo.get((name, context), |_| column::classify(name, context)));
         // A form adds a remark to its label: `Phone number (optional)`.
         if !matches!(built_in, ColumnClass::Personal(_))
             && let Some((label, _)) = name.split_once(" (")

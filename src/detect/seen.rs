@@ -1,7 +1,7 @@
 //! Names that a labelled column has shown, so that they are masked in the same output's prose too.
 
 use super::key::Key;
-use super::lexicon::{self, Traits, key_of};
+use super::lexicon::{self, Traits, key_of, key_of_ascii};
 use super::text::{Text, is_capital, is_letter, is_spaced_letter, is_unspaced, placeholder_end};
 use super::{Finding, Kind, Match};
 use crate::bytes::{self, Block, Classes};
@@ -39,7 +39,11 @@ impl SeenNames {
             // Two letters of an alphabet are a particle, but two Chinese characters are a name.
             if end - start > 2 {
                 self.has_unspaced |= end > letters && is_unspaced(name.char_at(letters).0);
-                let key = key_of(&name[start..end]);
+                let key = if end == letters {
+                    key_of_ascii(&name[start..end])
+                } else {
+                    key_of(&name[start..end])
+                };
                 let bucket = &mut self.buckets[key.slot(BUCKETS)];
                 if bucket[0] != key.fingerprint() {
                     *bucket = [key.fingerprint(), bucket[0]];

@@ -3,6 +3,7 @@
 
 use super::Sink;
 use super::input::{Line, count_leading, is_word};
+use crate::bytes::{self, Classes};
 
 const MODIFIERS: &[&str] = &[
     "export", "default", "pub", "async", "public", "private", "static", "final", "abstract",
@@ -16,7 +17,7 @@ pub fn starts(line: &[u8]) -> bool {
         return false;
     }
     loop {
-        let length = count_leading(line, |byte| byte.is_ascii_lowercase() || byte == b'#');
+        let length = bytes::run_end(line, 0, |block| block.within(b'a'..=b'z') | block.is(b'#'));
         let (word, [b' ', rest @ ..]) = line.split_at(length) else {
             return false;
         };

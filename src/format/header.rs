@@ -26,7 +26,7 @@ const TYPES: &[&str] = &[
 pub fn is_label(text: &[u8]) -> bool {
     let starts_well =
         |first: &u8| is_word(*first) && !first.is_ascii_digit() || b"?#%$*".contains(first);
-    let count = |byte| bytes::count(text, 0..text.len(), |block| block.is(byte));
+    let count = |byte| bytes::positions(text, 0..text.len(), |block| block.is(byte)).count();
     text.first().is_some_and(starts_well)
         && text.len() <= LONGEST_LABEL
         && !bytes::any(text, |block| block.one_of(b"@{}\t=;"))

@@ -45,8 +45,9 @@ impl Line<'_> {
         self.start..self.end()
     }
 
+    #[inline(always)]
     pub fn is_blank(&self) -> bool {
-        self.text.trim_ascii_start().is_empty()
+        self.text.trim_ascii_end().is_empty()
     }
 
     /// The input ended inside this line.
@@ -155,10 +156,19 @@ pub fn trim(bytes: &[u8], range: Range<usize>) -> Range<usize> {
     match bytes[range.clone()] {
         [] | [b'!'..=0xff, .., b'!'..=0xff] => range,
         _ => {
-            let unpadded = bytes::run_start(bytes, range.clone(), |block| block.is(b' '));
-            let text = bytes[range.start..unpadded].trim_ascii_end();
-            let end = range.start + text.len();
-            end - text.trim_ascii_start().len()..end
+            let end = bytes::run_start(bytes, range.clone(), |block| block.is(b' '));
+            match bytes[range.start..end] {
+                [b' ', b'!'..=0xff, .., b'!'..=0xff] => range.start + 1..end,
+                [b'!'..=0xff, .., b'!'..=0xff] => range.start..end,
+                _ => trim_bytewise(bytes, range.start..end),
+            }
         }
     }
+}
+
+#[inline(never)]
+fn trim_bytewise(bytes: &[u8], range: Range<usize>) -> Range<usize> {
+    let text = bytes[range.clone()].trim_ascii_end();
+    let end = range.start + text.len();
+    end - text.trim_ascii_start().len()..end
 }

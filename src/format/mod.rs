@@ -76,6 +76,15 @@ pub trait Sink {
     /// Text with no label and no further structure.
     fn text(&mut self, range: Range<usize>);
     fn cell(&mut self, column: Column, cell: Cell);
+    /// The first cells of a row, or all of them, as one record.
+    fn row(&mut self, table: Column, cells: &[Cell]) {
+        self.open_record(Extent::Delimited);
+        for (position, cell) in cells.iter().enumerate() {
+            let column = self.column_at(table, position..=position);
+            self.cell(column, *cell);
+        }
+        self.close_record();
+    }
     /// One value that is drawn over several lines.
     fn pieces(&mut self, column: Column, pieces: &[Piece]);
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::bytes;
+use crate::bytes::{self, Classes};
 use crate::format::{Cell, Padding, Quoting, display_width};
 
 #[derive(Clone, Copy)]
@@ -41,21 +41,19 @@ pub struct Edits {
 }
 
 impl Edits {
-    #[inline(always)]
     pub fn push(&mut self, range: Range<usize>, text: &[u8]) {
-        let edit = self.edit(range, text);
-        self.list.push(edit);
+        self.push_start_of(range, text, text.len());
     }
 
+    /// Replaces `range` with the first `length` bytes of `text`.
     #[inline(always)]
-    fn edit(&mut self, range: Range<usize>, text: &[u8]) -> Edit {
+    pub fn push_start_of(&mut self, range: Range<usize>, text: &[u8], length: usize) {
         let start = self.texts.len();
-        self.texts.extend_from_slice(text);
-        Edit {
-            start: range.start,
-            end: range.end,
-            text: (start, self.texts.len()),
-        }
+        bytes::append(&mut self.texts, text, 0..length);
+        self.list.push(Edit {
+            text: (start, start + length),
+            ..Edit::deletion(range)
+        });
     }
 
     pub fn held_bytes(&self) -> usize {
@@ -82,9 +80,10 @@ impl Edits {
         }
         for edit in &mut self.list[first..] {
             let plain = edit.text.0..edit.text.1;
-            if !self.texts[plain.clone()]
-                .iter()
-                .any(|&byte| quoting.escape(byte).is_some())
+            if !bytes::positions(&self.texts, plain.clone(), |block| {
+                !block.letters() & !block.one_of(b"[]")
+            })
+            .any(|at| quoting.escape(self.texts[at]).is_some())
             {
                 continue;
             }

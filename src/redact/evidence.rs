@@ -187,9 +187,10 @@ pub fn is_description(value: &[u8]) -> bool {
                 .count()
                 > 1
     };
-    let has_glue = words().any(|word| [&b"the"[..], b"a", b"an", b"or", b"that"].contains(&word));
+    let has_glue =
+        || words().any(|word| [&b"the"[..], b"a", b"an", b"or", b"that"].contains(&word));
     value.len() > 24
-        && has_glue
+        && has_glue()
         && words().count() > 4
         && words().skip(1).filter(|word| !is_plain(word)).count() * 8 < words().count()
         && value.is_ascii()

@@ -20,6 +20,7 @@ pub const NOTHING_IN_VALUES: &str = "nothing personal in its first values";
 const LONGEST_KEY: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
+#[repr(u8)]
 pub enum Verdict {
     Mask(Finding),
     /// Read the value again, for structure and for matches.

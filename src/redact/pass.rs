@@ -265,6 +265,34 @@ impl Pass<'_, '_> {
         }
     }
 
+    #[inline(always)]
+    fn take(&mut self, column: Column, cell: &Cell) {
+        let (column, verdict) = match self.role_at(cell.start) {
+            None => (column, self.observe(column, cell, None)),
+            Some(Role::Exempt) => return,
+            Some(Role::Document) => {
+                let root = self
+                    .run
+                    .output_root
+                    .get_or_insert_with(|| self.run.columns.root(true));
+                (*root, Verdict::Document)
+            }
+        };
+        match verdict {
+            _ if cell.is_empty() => {
+                if self.run.explaining {
+                    self.run.explain_empty(column);
+                }
+            }
+            Verdict::Scan | Verdict::Thing if self.needs_no_search(cell) => {}
+            // Only a search for names gains by waiting for the rest of its row.
+            Verdict::Mask(_) | Verdict::Thing if self.level.queue.is_empty() => {
+                self.apply_to_cell(column, verdict, cell)
+            }
+            _ => self.enqueue(*cell, column, verdict, None),
+        }
+    }
+
     /// Whether a cell can be let through as it arrives. One that is far past the first in the
     /// queue must join it all the same, since that is what ends the wait.
     #[inline(always)]
@@ -342,32 +370,19 @@ impl Sink for Pass<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn cell(&mut self, column: Column, cell: Cell) {
-        let (column, verdict) = match self.role_at(cell.start) {
-            None => (column, self.observe(column, &cell, None)),
-            Some(Role::Exempt) => return,
-            Some(Role::Document) => {
-                let root = self
-                    .run
-                    .output_root
-                    .get_or_insert_with(|| self.run.columns.root(true));
-                (*root, Verdict::Document)
-            }
-        };
-        match verdict {
-            _ if cell.is_empty() => {
-                if self.run.explaining {
-                    self.run.explain_empty(column);
-                }
-            }
-            Verdict::Scan | Verdict::Thing if self.needs_no_search(&cell) => {}
-            // Only a search for names gains by waiting for the rest of its row.
-            Verdict::Mask(_) | Verdict::Thing if self.level.queue.is_empty() => {
-                self.apply_to_cell(column, verdict, &cell)
-            }
-            _ => self.enqueue(cell, column, verdict, None),
+        self.take(column, &cell);
+    }
+
+    #[inline(never)]
+    fn row(&mut self, table: Column, cells: &[Cell]) {
+        self.open_record(Extent::Delimited);
+        for (position, cell) in cells.iter().enumerate() {
+            let columns = &self.run.columns[table].positions;
+            self.take(columns[position.min(columns.len() - 1)], cell);
         }
+        self.close_record();
     }
 
     fn pieces(&mut self, column: Column, pieces: &[Piece]) {
@@ -423,7 +438,7 @@ impl Sink for Pass<'_, '_> {
         self.run.columns.open_table(parent, heading)
     }
 
-    #[inline]
+    #[inline(always)]
     fn column_at(&mut self, table: Column, positions: RangeInclusive<usize>) -> Column {
         let columns = &self.run.columns;
         let all = &columns[table].positions;

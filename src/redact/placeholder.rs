@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::edits::Edits;
 use super::identity::{normalise, unwrapped};
 use super::{Redactor, Summary};
+use crate::bytes;
 use crate::config::{HashKey, Policy};
 use crate::detect::Kind;
 
@@ -35,7 +36,9 @@ pub struct Placeholders<'a> {
 
 struct Used {
     kind: Kind,
+    /// The placeholder, and then padding that makes it quick to copy.
     text: Vec<u8>,
+    length: usize,
     count: u64,
 }
 
@@ -71,7 +74,7 @@ impl<'a> Placeholders<'a> {
         if let Some(key) = self.key {
             self.hash(index, key, value().as_ref());
         }
-        edits.push(range, &self.used[index].text);
+        edits.push_start_of(range, &self.used[index].text, self.used[index].length);
     }
 
     #[cold]
@@ -88,15 +91,18 @@ impl<'a> Placeholders<'a> {
         } else {
             ""
         };
-        let text = [&template.before, label, token, &template.after]
+        let mut text = [&template.before, label, token, &template.after]
             .concat()
             .into_bytes();
         self.plain &= text
             .iter()
             .all(|byte| byte.is_ascii_alphanumeric() || b"[]:_".contains(byte));
+        let length = text.len();
+        text.resize(length.max(bytes::SHORT), 0);
         self.used.push(Used {
             kind,
             text,
+            length,
             count: 0,
         });
         self.used.len() - 1
@@ -104,7 +110,10 @@ impl<'a> Placeholders<'a> {
 
     #[inline(never)]
     fn hash(&mut self, index: usize, key: &HashKey, value: &[u8]) {
-        let (Used { kind, text, .. }, value) = (&mut self.used[index], unwrapped(value));
+        let Used {
+            kind, text, length, ..
+        } = &mut self.used[index];
+        let (text, value) = (&mut text[..*length], unwrapped(value));
         normalise(*kind, &value, &mut self.identity);
         let end = text.len() - self.policy.template.after.len();
         text[end - TOKEN_LENGTH..end].copy_from_slice(&key.token(&self.identity));

@@ -2,10 +2,10 @@
 //!
 //! The words are those of column names, so a label works alike in a header and in a sentence.
 
-use super::memo::Memo;
 use super::secret;
 use crate::bytes::{self, Block, Classes};
 use crate::detect::column::{Role, Terms, belongs_to};
+use crate::detect::memo::Memo;
 use crate::detect::shape::{self, is_random};
 use crate::detect::text::{Text, is_any, is_letter};
 use crate::detect::{Category, Finding, Kind, Match};

@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use super::memo::Memo;
 use super::{person, secret};
+use crate::detect::memo::Memo;
 use crate::detect::text::{Text, is_any, is_letter, is_unspaced};
 use crate::detect::{ColumnClass, Finding, Kind, Match, column, custom, shape};
 

@@ -12,7 +12,7 @@ pub mod date;
 mod email;
 pub mod escapes;
 mod labelled;
-mod memo;
+
 pub mod network;
 mod number;
 mod operand;

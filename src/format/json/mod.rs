@@ -49,6 +49,7 @@ struct Frame {
 }
 
 #[derive(Clone, Copy)]
+#[repr(u8)]
 enum Shape {
     /// The place of a top-level value.
     Top,

@@ -315,7 +315,8 @@ impl Reader {
                 .for_each(|delimited| delimited.follows_row = false);
             return Ok(Some(line.next));
         }
-        if !self.records.is_titled() && self.open_block(input, line, sink)? {
+        let is_claimed = self.records.claims(line, traits.may_have_field(), sink);
+        if !is_claimed && !self.records.is_titled() && self.open_block(input, line, sink)? {
             return Ok(Some(line.start));
         }
         if !sink.expected_widths().is_empty() {
@@ -327,7 +328,7 @@ impl Reader {
                 return Ok(Some(line.next));
             }
         }
-        if self.records.claims(line, traits.may_have_field(), sink) {
+        if is_claimed {
             self.close_tables(sink);
             if let Some(next) = self.records.read(input, line, root, sink)? {
                 return Ok(Some(next));

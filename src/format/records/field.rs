@@ -25,6 +25,7 @@ pub struct Field {
 }
 
 impl Field {
+    #[inline(always)]
     pub fn parse(text: &[u8]) -> Option<Self> {
         let indent = indent_of(text);
         let dash = matches!(text[indent..], [b'-' | b'*', b' ', ..]).then_some(indent);
@@ -87,6 +88,7 @@ pub fn indent_of(text: &[u8]) -> usize {
 }
 
 /// `a=1 b=2` and `a=1&b=2` are left to the rules for text.
+#[inline(never)]
 fn has_assignment(value: &[u8]) -> bool {
     let is_assignment = |word: &[u8]| word.get(count_leading(word, is_word).max(1)) == Some(&b'=');
     value
@@ -97,14 +99,15 @@ fn has_assignment(value: &[u8]) -> bool {
 
 /// Source code assigns to `email` too.
 pub fn is_code(value: &[u8]) -> bool {
-    let name = bytes::run_end(value, 0, |block| {
-        block.letters() | block.digits() | block.one_of(b"_.:")
-    });
-    let is_call = name > 0
-        && value[0].is_ascii_alphabetic()
-        && matches!(value.get(name), Some(b'(' | b'[' | b'<'))
-        && !value[..name].ends_with(b"Date");
-    is_call
+    let name = || {
+        bytes::run_end(value, 0, |block| {
+            block.letters() | block.digits() | block.one_of(b"_.:")
+        })
+    };
+    let is_call = |name: usize| {
+        matches!(value.get(name), Some(b'(' | b'[' | b'<')) && !value[..name].ends_with(b"Date")
+    };
+    value.first().is_some_and(u8::is_ascii_alphabetic) && is_call(name())
         || matches!(value.last(), Some(b';' | b'{' | b'[' | b'('))
         || [&b"self."[..], b"this.", b"${", b"{{", b"&"]
             .iter()

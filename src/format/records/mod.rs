@@ -6,7 +6,7 @@ mod scalar;
 use std::ops::Range;
 
 use super::header::{is_identifier, is_row_count};
-use super::input::{Input, Line, Step, trim, words};
+use super::input::{Input, Line, Step, is_blank, trim, words};
 use super::{Cell, Column, Extent, Familiarity, Footing, Quoting, Rule, Sink};
 use crate::bytes::{self, Classes};
 use field::{Field, Separator, indent_of, is_code};
@@ -72,6 +72,7 @@ impl Records {
     }
 
     /// Whether `line` is a title, or a field that no other reader must be offered.
+    #[inline(always)]
     pub fn claims(&self, line: Line, may_have_field: bool, sink: &impl Sink) -> bool {
         let is_nested = || {
             self.frames.len() > 1
@@ -112,7 +113,7 @@ impl Records {
             &line.text[field.key.clone()],
             &line.text[field.value.clone()],
         );
-        let is_one_word = !key.contains(&b' ');
+        let is_one_word = !bytes::has(key, b' ');
         let familiarity = sink.familiarity(key);
         let telling = familiarity == Familiarity::Telling;
         let is_log_level =
@@ -160,7 +161,13 @@ impl Records {
             };
             let waits =
                 field.separator == Separator::SpacedEquals || telling || in_block && has_plain_key;
-            let last = if waits {
+            // Only an indented line can run on from a colon.
+            let may_run_on = field.separator != Separator::Colon
+                || input
+                    .bytes
+                    .get(line.next + field.key.start)
+                    .is_none_or(|&byte| is_blank(byte));
+            let last = if waits && may_run_on {
                 last_line(input, line, runs_on)?
             } else {
                 line
@@ -227,16 +234,16 @@ impl Records {
             sink.text(cell.end..last.end());
         } else {
             sink.cell(column, cell);
-            sink.text(trim(
-                input.bytes,
-                (cell.end + usize::from(cell.end < last.end())).max(line.start + field.value.start)
-                    ..last.end(),
-            ));
+            if cell.end < last.end() {
+                let rest = (cell.end + 1).max(line.start + field.value.start)..last.end();
+                sink.text(trim(input.bytes, rest));
+            }
         }
         Ok(Some(last.next))
     }
 
     /// A line of sqlite's `-line` whose key is an expression, which may itself hold ` = `.
+    #[inline(always)]
     fn expression_field(&self, text: &[u8], sink: &impl Sink) -> Option<Field> {
         let is_aligned = self.is_open()
             && self

@@ -60,6 +60,7 @@ pub fn block_scalar<'a>(
 }
 
 /// The field's value if quotes enclose it, and the line that they close on.
+#[inline(always)]
 pub fn quoted_scalar<'a>(
     input: Input<'a>,
     line: Line<'a>,

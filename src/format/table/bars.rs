@@ -21,6 +21,7 @@ impl Mark {
     #[inline]
     pub fn ending(text: &[u8]) -> Option<(Self, usize)> {
         match text {
+            [.., b' '] => None,
             [.., b'+'] => Some((Self::Break, 1)),
             [.., b'.'] => Some((Self::Wrap, 1)),
             [.., 0xe2, 0x86, 0xb5] => Some((Self::Break, 3)),
@@ -89,7 +90,7 @@ impl Bars {
         let mut start = inside.start;
         let lead = if self.unicode { 0xe2 } else { b'|' };
         for at in bytes::positions(line, inside.clone(), |block| block.is(lead)) {
-            if self.starts(&line[at..]) && (at == 0 || line[at - 1] != b'\\') {
+            if (!self.unicode || self.starts(&line[at..])) && (at == 0 || line[at - 1] != b'\\') {
                 segments.push(start..at);
                 start = at + self.length();
             }

@@ -2,7 +2,7 @@
 
 use super::fields::Dialect;
 use super::{Table, names};
-use crate::bytes::{self, Classes};
+use crate::bytes::{self, Block, Classes};
 use crate::format::header::{is_chatter, is_header, is_identifier, is_label, is_row_count};
 use crate::format::input::{Input, Line, Step, trim};
 use crate::format::{Cell, Column, Familiarity, Footing, Heading, Quoting, Sink};
@@ -80,13 +80,16 @@ impl Delimited {
             if first.is_some_and(u8::is_ascii_digit) {
                 continue;
             }
-            cells.clear();
-            let last = dialect.split(input, line, &mut cells)?;
             let spaced = bytes::positions(line.text, 0..line.text.len(), |block| {
                 block.is(dialect.delimiter)
             })
             .all(|at| line.text.get(at + 1) == Some(&b' '));
             let could_be_prose = spaced && !matches!(dialect.delimiter, b'|' | b'\t');
+            if could_be_prose && bytes::any(line.text, |block| block.one_of(b":@=")) {
+                continue;
+            }
+            cells.clear();
+            let last = dialect.split(input, line, &mut cells)?;
             let count = |test: fn(&[u8]) -> bool| {
                 cells
                     .iter()
@@ -94,9 +97,8 @@ impl Delimited {
                     .count()
             };
             // `SELECT id, email` and `import a, b` mix a phrase with names.
-            let has_value = |text: &[u8]| {
-                text.contains(&b':') || text.iter().filter(|byte| byte.is_ascii_digit()).count() > 2
-            };
+            let has_value =
+                |text: &[u8]| text.iter().filter(|byte| byte.is_ascii_digit()).count() > 2;
             let is_uniform = || {
                 cells.iter().all(|cell| is_label(cell.of(input.bytes)))
                     && count(has_value) == 0
@@ -186,9 +188,20 @@ impl Delimited {
             delimiter,
             quote: None,
         })) {
+            let is_punctuation = !matches!(dialect.delimiter, b'|' | ..b' ');
+            // Two cells around a comma are no row, unless quotes carry one on to further lines.
+            let is_mark =
+                |block: Block| block.one_of(&[dialect.delimiter, b'"', b'\'', b'{', b'[']);
+            let has_two = || {
+                bytes::find(line.text, 0, is_mark)
+                    .and_then(|first| bytes::find(line.text, first + 1, is_mark))
+                    .is_some()
+            };
+            if is_punctuation && expected.is_empty() && !has_two() {
+                continue;
+            }
             cells.clear();
             dialect.split(input, line, &mut cells)?;
-            let is_punctuation = !matches!(dialect.delimiter, b'|' | ..b' ');
             if is_punctuation || !expected.contains(&cells.len()) {
                 dialect.join_clauses(input.bytes, &mut cells, if is_punctuation { 1 } else { 3 });
             }

@@ -54,7 +54,7 @@ impl Table {
         Self::open(parent, Heading::Width(width), sink)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn column(&self, position: usize, sink: &mut impl Sink) -> Column {
         sink.column_at(self.id, position..=position)
     }
@@ -86,12 +86,7 @@ impl Table {
     /// Passes on the first cells of a row, or all of them.
     #[inline]
     pub fn leading_cells(&self, cells: &[Cell], sink: &mut impl Sink) {
-        sink.open_record(Extent::Delimited);
-        for (position, cell) in cells.iter().enumerate() {
-            let column = self.column(position, sink);
-            sink.cell(column, *cell);
-        }
-        sink.close_record();
+        sink.row(self.id, cells);
     }
 
     /// Whether a row of this many cells belongs to another of the results that the SQL promises.

@@ -23,6 +23,7 @@ const LONGEST_NAME: usize = 256;
 
 /// How the cells of a column are treated, from the least suspect to the most.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[repr(u8)]
 pub enum Rule {
     /// Only matches inside a value are masked. The text says why.
     Scan(&'static str),

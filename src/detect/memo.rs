@@ -1,7 +1,8 @@
-//! Remembers what a few bytes of context meant, since logs repeat their keys line after line.
+//! Remembers what a few bytes of context meant, since logs repeat their keys line after line,
+//! and servers theirs in each response.
 
 use std::cell::{Cell, OnceCell};
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 
@@ -19,7 +20,7 @@ impl<T: Copy> Memo<T> {
     }
 
     #[inline]
-    pub fn get(&self, input: &[u8], compute: impl FnOnce(&[u8]) -> T) -> T {
+    pub fn get<I: Hash + Copy>(&self, input: I, compute: impl FnOnce(I) -> T) -> T {
         let hash = FxBuildHasher.hash_one(input);
         let slots = self
             .0
