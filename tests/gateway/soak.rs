@@ -74,7 +74,7 @@ fn serve(mut stream: &TcpStream) -> Option<()> {
             "notifications/cancelled" => Vec::from_iter(withheld.remove(&params["requestId"])),
             "tools/call" => {
                 let number = params["arguments"]["n"].as_u64()?;
-                let words = format!("call {number}; for {EMAIL}");
+                let words = format!("row {number}; for {EMAIL}");
                 let reply = result(text(&words));
                 // The periods are primes, so that each fault comes to every server in turn.
                 match number {
@@ -160,7 +160,7 @@ impl Caller {
             let number = open.remove(&line.json["id"]);
             let number = number.unwrap_or_else(|| panic!("nobody waits for {}", line.text()));
             let text = line.text();
-            if !text.contains(&format!("\"call {number}; for {MASK}")) {
+            if !text.contains(&format!("\"row {number}; for {MASK}")) {
                 assert!(
                     FAILURES.iter().any(|why| line.error().contains(why)),
                     "{number}: {text}"
