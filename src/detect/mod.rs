@@ -73,7 +73,15 @@ impl Finding {
         if self.rule == Self::DENIED {
             return shape::is_blank(value);
         }
-        self.kind.spares(value) || (self.is_tentative() && !self.fits(value))
+        self.kind.spares(value) && !self.is_ticket_name(value)
+            || (self.is_tentative() && !self.fits(value))
+    }
+
+    /// `OKONKWO/ADAEZE`, as airlines write a name, is no repository's `owner/name`.
+    fn is_ticket_name(self, value: &[u8]) -> bool {
+        let is_name = |part: &[u8]| part.len() > 1 && part.iter().all(u8::is_ascii_uppercase);
+        let mut parts = value.split(|&byte| byte == b'/');
+        self.kind == Kind::Name && parts.clone().count() == 2 && parts.all(is_name)
     }
 
     fn fits(self, value: &[u8]) -> bool {

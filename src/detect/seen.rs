@@ -6,7 +6,6 @@ use super::text::{Text, is_capital, is_letter, is_spaced_letter, is_unspaced, pl
 use super::{Finding, Kind, Match};
 use crate::bytes::{self, Block, Classes};
 
-const FINDING: Finding = Finding::new(Kind::Name, "name seen earlier");
 /// Each bucket keeps its two latest words, so memory stays at 64 KiB.
 const BUCKETS: usize = 1 << 12;
 /// The lengths of a name in a script without spaces, in letters.
@@ -20,6 +19,8 @@ pub struct SeenNames {
 }
 
 impl SeenNames {
+    pub const FINDING: Finding = Finding::new(Kind::Name, "name seen earlier");
+
     pub fn remember(&mut self, name: &[u8]) {
         if bytes::any(name, Block::digits) {
             return;
@@ -80,7 +81,7 @@ impl SeenNames {
                 None
             };
             if let Some(end) = end {
-                matches.push(Match::certain(start, end, FINDING));
+                matches.push(Match::certain(start, end, Self::FINDING));
                 index = end;
             }
         }

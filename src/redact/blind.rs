@@ -1,7 +1,9 @@
 //! Columns that neither a header nor the SQL names, which are judged by how their values look.
 
 use super::columns::Rule;
-use super::evidence::{is_inert, is_number, is_postcode, is_prose, is_sum, is_text, is_timestamp};
+use super::evidence::{
+    is_early_date, is_inert, is_number, is_postcode, is_prose, is_sum, is_text, is_timestamp,
+};
 use super::judge::{NOTHING_IN_VALUES, Verdict};
 use super::pass::Pass;
 use crate::detect::{Finding, Kind, guess, is_commonplace, is_note};
@@ -151,11 +153,24 @@ impl Pass<'_, '_> {
             return Verdict::AwaitColumn(false);
         }
         let looks = self.looks_in(column, value);
+        if let Some(finding) = looks.filter(|_| self.run.columns[table].may_list_people) {
+            self.take_sign(table, finding.kind, value);
+        }
         let evidence = &mut *self.run.columns[column].evidence;
         if !is_inert(value) || is_timestamp(value) {
             evidence.count(looks);
         }
         Verdict::AwaitColumn(!evidence.profile.is_settled() && evidence.profile.observe(value))
+    }
+
+    /// Things have names, dates and numbers too, but seldom all three of these.
+    fn take_sign(&mut self, table: Column, kind: Kind, value: &[u8]) {
+        let table = &mut self.run.columns[table];
+        let [name, date, number] = &mut table.evidence.signs;
+        *name |= kind == Kind::Name;
+        *date |= kind == Kind::Dob && is_early_date(value);
+        *number |= matches!(kind, Kind::NationalId | Kind::Address);
+        table.about_people |= *name && *date && *number;
     }
 
     /// In a narrow row with no header, a field's name labels the next cell. A first cell that names

@@ -16,6 +16,8 @@ pub struct Evidence {
     latest_hit: Option<Finding>,
     /// How many values were evidently firms.
     pub firms: usize,
+    /// On a table with no header: whether it has shown a name, an early date, and an id or a street.
+    pub signs: [bool; 3],
     /// On a table with no header: the column that seems to be its key, and that column's first value.
     pub key: Option<(Column, Box<[u8]>)>,
     /// A value waits for the verdict, so all later ones must share it.
@@ -76,6 +78,15 @@ pub fn is_sum(value: &[u8]) -> bool {
     let whole = value.iter().take_while(|it| it.is_ascii_digit()).count();
     let is_round = (value.ends_with(b"00") || value.ends_with(b"50")) && value != b"2000";
     is_number(value) && (4..=8).contains(&whole) && (whole < value.len() || is_round)
+}
+
+/// A date alone, early enough that few rows were made on it and most people were born by it.
+pub fn is_early_date(value: &[u8]) -> bool {
+    let mut numbers = value.split(|byte| !byte.is_ascii_digit());
+    let is_early = |year: &[u8]| year.len() == 4 && (&b"1910"[..]..=b"2010").contains(&year);
+    (8..=10).contains(&value.len())
+        && numbers.any(is_early)
+        && guess(value).is_some_and(|finding| finding.kind == Kind::Dob)
 }
 
 /// A count, as `wc -l` prints or a chart holds.

@@ -7,8 +7,8 @@ use std::borrow::Cow;
 
 use super::columns::Rule;
 use super::evidence::{
-    fewest_digits, is_description, is_inert, is_number, is_prose, is_small_number, is_text,
-    is_timestamp, is_wordy,
+    fewest_digits, is_description, is_early_date, is_inert, is_number, is_prose, is_small_number,
+    is_text, is_timestamp, is_wordy,
 };
 use super::pass::{Pass, Queued};
 use super::special::{POSITION, Special};
@@ -17,6 +17,7 @@ use crate::detect::{ColumnClass, Finding, Kind, guess, reads_as_person};
 use crate::format::{Cell, Column, Extent, Familiarity, Footing, LOOK_AHEAD, Piece, is_identifier};
 
 pub const NOTHING_IN_VALUES: &str = "nothing personal in its first values";
+const EARLY_DATE: Finding = Finding::new(Kind::Dob, "an early date in a person's record");
 const LONGEST_KEY: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -233,6 +234,10 @@ impl Pass<'_, '_> {
     }
 
     pub fn profile(&mut self, column: Column, value: &[u8]) -> Verdict {
+        if self.run.columns.may_be_birth(column) && is_early_date(value) {
+            self.run.columns[column].rule = Rule::Whole(EARLY_DATE);
+            return Verdict::Mask(EARLY_DATE);
+        }
         let node = &mut self.run.columns[column];
         let evidence = &mut *node.evidence;
         if !evidence.profile.is_settled() {

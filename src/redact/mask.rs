@@ -10,7 +10,7 @@ use super::judge::Verdict;
 use super::pass::{Pass, Queued, Run};
 use super::summary::LOW_CONFIDENCE;
 use crate::bytes::{self, Classes};
-use crate::detect::{Finding, Kind};
+use crate::detect::{Finding, Kind, SeenNames, guess};
 use crate::format::{Cell, Column, Footing, Piece, may_hold_structure};
 
 /// Documents inside cells are read to this depth; below it, values are searched as text.
@@ -249,6 +249,14 @@ impl Run<'_> {
             };
             overlaps
         });
+        // The rest of a name whose other part was seen earlier is no safer to show.
+        if let [found] = &mut matches[..]
+            && found.finding == SeenNames::FINDING
+            && guess(text).is_some_and(|whole| whole.kind == Kind::Name)
+        {
+            found.end = text.trim_ascii_end().len();
+            found.start = text.len() - text.trim_ascii_start().len();
+        }
         for found in &matches {
             let range = found.start..found.end;
             self.placeholders.mask(

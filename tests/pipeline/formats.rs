@@ -844,3 +844,25 @@ fn spacing_that_editors_change_hides_nothing() {
         ),
     ]);
 }
+
+#[test]
+fn strange_columns_beside_personal_ones() {
+    check(&[
+        (
+            "surname,xq,zq,qz\nQarnel,1971-02-03,2024-01-15,Ilyarra Qarnel\n",
+            "surname,xq,zq,qz\n[PII:name],[PII:dob],2024-01-15,[PII:name]\n",
+        ),
+        (
+            "pax_name,route\nQARNEL/ILYARRA,LHR/JFK\n",
+            "pax_name,route\n[PII:name],LHR/JFK\n",
+        ),
+    ]);
+    unchanged(&["sku,xq\nA1,1971-02-03\n"]);
+    check_with(
+        Some("SELECT * FROM xq"),
+        &[(
+            "1|Ilyarra Qarnel|1971-02-03|52998224725|open\n",
+            "1|[PII:name]|[PII:dob]|[PII:national_id]|open\n",
+        )],
+    );
+}

@@ -84,6 +84,8 @@ pub struct Node {
     pub marks_person: bool,
     /// A column below it marks a person.
     holds_people: bool,
+    /// A column below it is a birth date by its name.
+    holds_birth: bool,
     /// Its next value may show that the rule needs changing.
     pub on_trial: bool,
     /// It is named after a day or a month, or lies inside a birth date.
@@ -97,7 +99,7 @@ pub struct Node {
     /// On a table: its rows are plainly about people. On its parent: so are the next ones with no header.
     pub about_people: bool,
     /// On a table: it has a name, which is not that of a table of things.
-    may_list_people: bool,
+    pub may_list_people: bool,
     pub position: Option<usize>,
     /// Keys below a result's column are inside a value, which the SQL does not describe.
     in_result: bool,
@@ -122,6 +124,12 @@ enum Taint {
 }
 
 impl Node {
+    /// Notes what a column below this one says of their record.
+    fn take_note_of(&mut self, below: &Self) {
+        self.holds_people |= below.marks_person;
+        self.holds_birth |= matches!(below.rule, Rule::Whole(it) if it.kind == Kind::Dob);
+    }
+
     fn new(name: &[u8], rule: Rule) -> Self {
         Self {
             name: name.into(),
@@ -130,6 +138,7 @@ impl Node {
             is_key: false,
             marks_person: matches!(rule, Rule::Whole(finding) if finding.kind.marks_person() && !finding.is_tentative()),
             holds_people: false,
+            holds_birth: false,
             on_trial: matches!(rule, Rule::Whole(_)),
             may_be_date_part: false,
             is_named_harmless: false,
@@ -252,7 +261,7 @@ impl<'a> Columns<'a> {
             Some(&child) => child,
             None => {
                 let node = self.key_node(parent, name);
-                self[parent].holds_people |= node.marks_person;
+                self[parent].take_note_of(&node);
                 let full = self[parent].children.len() >= MOST_SIBLINGS
                     || self.nodes.len() - self.free.len() >= MOST_COLUMNS;
                 if full {
@@ -282,6 +291,13 @@ impl<'a> Columns<'a> {
             true => node.evidence.profile.verdict_among_people(),
             false => node.evidence.profile.verdict(),
         }
+    }
+
+    /// Whether a column of unknown name is in people's records that have no birth date otherwise.
+    pub fn may_be_birth(&self, column: Column) -> bool {
+        let parent = self[column].parent.map(|parent| &self[parent]);
+        self[column].rule == Rule::Profile
+            && parent.is_some_and(|it| it.holds_people && !it.holds_birth)
     }
 
     /// Whether a table's rows are people's, and the SQL or a dump names no other kind of table.

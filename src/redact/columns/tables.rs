@@ -49,7 +49,7 @@ impl Columns<'_> {
         self[table].about_people = follows_people
             || columns.iter().any(|column| column.marks_person)
             || !self[table].in_result && self.plan.tables().iter().any(people_table);
-        self[table].holds_people = columns.iter().any(|column| column.marks_person);
+        columns.iter().for_each(|it| self[table].take_note_of(it));
         self[table].may_list_people = may_list_people;
         columns.push(self.blind(table));
         for (position, column) in columns.into_iter().enumerate() {
