@@ -9,6 +9,7 @@ use super::filtered::{self, Filtering};
 use super::invocation::Invocation;
 use super::{Failure, Outcome, load_policy, planning};
 use crate::audit::{self, Route};
+use crate::harness::Refusal;
 use crate::process::Descriptor;
 use crate::redact::Plan;
 use crate::shell::{Line, Rows, Setting};
@@ -55,7 +56,8 @@ pub fn run(arguments: Arguments) -> Outcome {
         .collect();
     // `env` reads the leading `NAME=VALUE` words as gate does.
     let words = [&["env".into()], &words[..]].concat();
-    let line = Line::of_arguments(&words, Setting::new(&policy.tools, &directory));
+    let line = Line::of_arguments(&words, Setting::new(&policy.tools, &directory))
+        .map_err(Refusal::from)?;
     let mut sql = line.sql();
     // A program that gate does not know as a client prints the rows of `--sql` all the same.
     if !line.has_database_client() || !arguments.sql.is_empty() {

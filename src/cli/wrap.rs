@@ -140,6 +140,7 @@ fn conclude(plan: &Plan, agent: Agent, site: &Site, applies: bool) -> Outcome {
 /// The definition that runs a command line: its words, or else a shell.
 fn command_in(line: &str) -> Result<Definition, Failure> {
     let parsed = Line::parse(line, Setting::new(&Tools::default(), Path::new("/")));
+    let parsed = parsed.map_err(|limit| Failure::new("cannot read `--mcp-cmd`").because(limit))?;
     match parsed.commands.first().filter(|_| parsed.understood) {
         Some(words) if parsed.plain && !line.contains([';', '|', '&', '\n']) => Ok(command(words)),
         Some(_) => Ok(command(&["sh", "-c", line].map(str::to_owned))),

@@ -116,7 +116,8 @@ fn is_allowed(text: &str, directory: &Path) -> bool {
     let line = Line::parse(text, Setting::new(&Tools::default(), directory));
     let allow = rules.unwrap_or_default().allow;
     let is_covered = |words: &Vec<String>| allow.iter().any(|rule| matches(rule, words));
-    allow.iter().any(|rule| rule == "*") || (line.plain && line.commands.iter().all(is_covered))
+    allow.iter().any(|rule| rule == "*")
+        || line.is_ok_and(|line| line.plain && line.commands.iter().all(is_covered))
 }
 
 /// A rule is a command's first words, or `program:arguments`, each with `*` for any text.

@@ -57,7 +57,7 @@ fn subcommand_for_people(text: &str, directory: &Path) -> Option<String> {
     if !text.contains("gate") {
         return None;
     }
-    let line = Line::parse(text, Setting::new(&Tools::default(), directory));
+    let line = Line::parse(text, Setting::new(&Tools::default(), directory)).ok()?;
     line.commands.iter().find_map(|words| {
         let (program, arguments) = words.split_first()?;
         let is_approval = arguments.first().is_some_and(|it| it == "config")

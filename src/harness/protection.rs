@@ -32,6 +32,8 @@ pub enum Refusal {
     Query(#[from] Rejection),
     #[error("gate cannot filter this command")]
     Setup(#[from] SetupError),
+    #[error("gate cannot tell what this command runs")]
+    Limit(#[from] shell::Limit),
     #[error("the command holds a placeholder, which would overwrite or miss the real value")]
     Placeholder,
     #[error("this edit would save a placeholder over real data, as the file was shown masked")]
@@ -49,6 +51,7 @@ impl Refusal {
             Self::Config(error) => &error.hint,
             Self::Query(rejection) => rejection.hint(),
             Self::Setup(error) => error.hint(),
+            Self::Limit(_) => "split it into simpler commands, and put long text in a file",
             Self::Placeholder => {
                 "select the row by its id, and leave masked columns as they are. With \
                  `hash_values`, an MCP server behind gate takes placeholders; a command never does"
@@ -80,7 +83,7 @@ impl Protection {
         if !shell::may_be_protected(text, &tools) && !written.may_be_read_by(text) {
             return Ok(None);
         }
-        let line = Line::parse(text, Setting::new(&tools, directory));
+        let line = Line::parse(text, Setting::new(&tools, directory))?;
         let exports = written.read_by(&line, directory);
         if !line.is_protected() && exports.is_none() {
             return Ok(None);
@@ -90,7 +93,7 @@ impl Protection {
 
     /// For a line that is to be filtered whatever it runs.
     pub fn of(text: &str, directory: &Path, policy: Policy) -> Result<Self, Refusal> {
-        let line = Line::parse(text, Setting::new(&policy.tools, directory));
+        let line = Line::parse(text, Setting::new(&policy.tools, directory))?;
         let exports = Written::load().read_by(&line, directory);
         Self::new(text, line, policy, exports)
     }

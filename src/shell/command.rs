@@ -182,7 +182,11 @@ impl Walker<'_> {
                 stdin.to_owned()
             }
             ("cd" | "pushd", [target]) => {
-                self.directory = self.path(target);
+                let directory = self.path(target);
+                if directory.as_os_str().len() >= MAX_PATH_BYTES {
+                    return self.give_up();
+                }
+                self.directory = directory;
                 String::new()
             }
             ("pwd", _) => literal(&self.directory.to_string_lossy()),

@@ -46,31 +46,6 @@ impl Fields {
     }
 }
 
-/// Whether brackets nest so deep that the parser, which backtracks, might take too long.
-pub fn is_too_tangled(code: &str) -> bool {
-    const MAX_NESTING: usize = 12;
-    let mut open = Vec::new();
-    let mut previous = 0;
-    code.bytes().any(|byte| {
-        match byte {
-            // Only expansions and doubled parentheses are costly.
-            b'(' | b'{' | b'[' => open.push(previous == b'$' || previous == b'(' && byte == b'('),
-            b')' | b'}' | b']' => drop(open.pop()),
-            _ => {}
-        }
-        previous = byte;
-        open.last() == Some(&true)
-            && b"({[".contains(&byte)
-            && open
-                .iter()
-                .rev()
-                .take(1024)
-                .filter(|costly| **costly)
-                .count()
-                > MAX_NESTING
-    })
-}
-
 impl Walker<'_> {
     /// The arguments that `word` becomes.
     pub fn fields(&mut self, word: &str) -> Vec<String> {

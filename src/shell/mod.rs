@@ -8,9 +8,11 @@ mod arguments;
 mod clients;
 mod command;
 mod expand;
+mod limits;
 mod payload;
 mod rows;
 mod scripts;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -21,6 +23,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 pub use clients::built_in_programs;
+pub use limits::Limit;
 pub use payload::sql_in_arguments;
 pub use rows::{Company, Rows};
 pub use scripts::{MAX_SQL_BYTES, Sql, decode};
@@ -86,18 +89,46 @@ pub struct Call {
 
 impl Line {
     /// Reads a shell command line or script.
-    pub fn parse(line: &str, setting: Setting<'_>) -> Self {
-        Walker::run(setting, line, |walker, stdin| {
-            walker.script(&text::literal(line), stdin)
+    pub fn parse(line: &str, setting: Setting<'_>) -> Result<Self, Limit> {
+        if line.len() > limits::MAX_LINE_BYTES {
+            return Err(Limit::Length);
+        }
+        let code = text::literal(line);
+        Self::walk(setting, line.to_owned(), move |walker| {
+            walker.script(&code, text::STDIN)
         })
     }
 
     /// Reads a program and its arguments, as they are given to `exec`.
-    pub fn of_arguments(arguments: &[impl AsRef<str>], setting: Setting<'_>) -> Self {
+    pub fn of_arguments(
+        arguments: &[impl AsRef<str>],
+        setting: Setting<'_>,
+    ) -> Result<Self, Limit> {
         let words = arguments.iter().map(|word| text::literal(word.as_ref()));
         let words: Vec<String> = words.collect();
-        Walker::run(setting, &words.join(" "), |walker, stdin| {
-            walker.command(&words, stdin)
+        Self::walk(setting, words.join(" "), move |walker| {
+            walker.command(&words, text::STDIN)
+        })
+    }
+
+    fn walk(
+        setting: Setting<'_>,
+        whole: String,
+        start: impl FnOnce(&mut Walker<'_>) -> String + Send + 'static,
+    ) -> Result<Self, Limit> {
+        let (tools, directory) = (setting.tools.clone(), setting.directory.to_owned());
+        let variable = setting.variable;
+        limits::in_time(move || {
+            let (tools, directory) = (&tools, &*directory);
+            Walker::run(
+                Setting {
+                    tools,
+                    directory,
+                    variable,
+                },
+                &whole,
+                start,
+            )
         })
     }
 

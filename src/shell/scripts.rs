@@ -16,6 +16,10 @@ pub const MAX_SQL_BYTES: usize = 8 << 20;
 const MAX_MATCHES: usize = 100_000;
 const MAX_INCLUDED_FILES: usize = 256;
 
+/// A fuzzer's lines may name any path, and must not get to read the machine's files.
+#[allow(unexpected_cfgs, reason = "fuzzers set it")]
+const READS_FILES: bool = !cfg!(fuzzing);
+
 /// Stands in the SQL for a shell value that is not known, so that the statement still parses.
 const UNKNOWN_VALUE: &str = "expanded";
 
@@ -94,7 +98,7 @@ impl Sql {
 
     pub(super) fn read(&mut self, path: &Path) -> String {
         // Reading a pipe or a device would take its content from the client, or never end.
-        if !path.metadata().is_ok_and(|metadata| metadata.is_file()) {
+        if !READS_FILES || !path.metadata().is_ok_and(|metadata| metadata.is_file()) {
             return String::new();
         }
         let room = MAX_SQL_BYTES.saturating_sub(self.bytes_read);
@@ -111,7 +115,7 @@ impl Sql {
 /// The files that `pattern` stands for, in the shell's order. A class such as `[0-9]` is taken for
 /// any character.
 fn matching(pattern: &Path) -> Vec<PathBuf> {
-    if pattern.exists() {
+    if !READS_FILES || pattern.exists() {
         return vec![pattern.to_owned()];
     }
     let step = |folders: Vec<PathBuf>, part: &std::ffi::OsStr| -> Vec<PathBuf> {

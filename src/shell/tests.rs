@@ -14,7 +14,7 @@ fn read_in(directory: &Path, config: &str, line: &str) -> Line {
         directory,
         variable: |name| (name == "HOME").then(|| "/home/me".to_owned()),
     };
-    let read = Line::parse(&line.replace("SQL", SQL), setting);
+    let read = Line::parse(&line.replace("SQL", SQL), setting).unwrap();
     assert!(
         !read.is_protected() || may_be_protected(line, &policy.tools),
         "{line}"
@@ -159,8 +159,9 @@ echo 'unclosed
 
 #[test]
 fn what_cannot_be_read_is_protected_if_it_names_a_client() {
-    let deep = format!("echo {}psql{}", "$(".repeat(5_000), ")".repeat(5_000));
-    let groups = format!("{}psql{}", "{ ".repeat(5_000), "; }".repeat(5_000));
+    let deep = format!("echo {}psql{}", "$(".repeat(50), ")".repeat(50));
+    let cases = format!("psql; {}", "case a in a) ".repeat(50));
+    let subscripts = format!("psql; {}", "a[".repeat(500));
     let sums = format!("psql; echo {}1{}", "$((".repeat(30), "))".repeat(30));
     let subshells = format!("{}psql{}", "( ".repeat(40), " )".repeat(39));
     let doubling = format!("a=x{}; psql", "; a=$a$a".repeat(100));
@@ -169,7 +170,10 @@ fn what_cannot_be_read_is_protected_if_it_names_a_client() {
         "for x (a b) psql",
         "C=$(pick psql); $C",
         &deep,
-        &groups,
+        "psql; echo 20261102093000>last",
+        "psql; cd ~123456789012345678901",
+        &cases,
+        &subscripts,
         &sums,
         &subshells,
         &doubling,

@@ -5,20 +5,18 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use brush_parser::ParserOptions;
 use brush_parser::ast::{
     AndOr, Assignment, AssignmentName, AssignmentValue, Command, CommandPrefixOrSuffixItem,
     CompoundCommand, CompoundList, ExtendedTestExpr, FunctionBody, IoFileRedirectKind,
     IoFileRedirectTarget, IoRedirect, Pipeline, RedirectList, SeparatorOperator, SimpleCommand,
 };
-use brush_parser::{Parser, ParserOptions};
 
-use super::text::{Holes, ROWS, STDIN, UNKNOWN, has_holes};
-use super::{Company, Line, Rows, Setting, clients};
+use super::limits::{Limit, MAX_DEPTH, MAX_LINE_BYTES};
+use super::text::{Holes, ROWS, UNKNOWN, has_holes};
+use super::{Company, Line, Rows, Setting, clients, syntax};
 
-/// A longer line, or a deeper or busier one, is not parsed.
-const MAX_LINE_BYTES: usize = 1 << 20;
-const MAX_DEPTH: usize = 32;
-/// Counted in bytes of text handled.
+/// A busier line is not followed. Counted in bytes of text handled.
 const MAX_WORK: usize = 32 << 20;
 const WORK_OF_A_COMMAND: usize = 1 << 10;
 /// A loop is walked once for each of its first values.
@@ -42,6 +40,7 @@ pub struct Walker<'a> {
     pub rearranged: bool,
     /// Some program may have dropped fields of the rows.
     pub trimmed: bool,
+    limit: Option<Limit>,
     depth: usize,
     work_left: usize,
 }
@@ -58,8 +57,8 @@ impl<'a> Walker<'a> {
     pub fn run(
         setting: Setting<'a>,
         whole: &str,
-        start: impl FnOnce(&mut Self, &str) -> String,
-    ) -> Line {
+        start: impl FnOnce(&mut Self) -> String,
+    ) -> Result<Line, Limit> {
         let mut walker = Self {
             setting,
             line: Line {
@@ -83,10 +82,12 @@ impl<'a> Walker<'a> {
             has_rows_in_files: false,
             rearranged: false,
             trimmed: false,
+            limit: None,
             depth: 0,
             work_left: MAX_WORK,
         };
-        let output = start(&mut walker, STDIN);
+        let output = start(&mut walker);
+        walker.limit.map_or(Ok(()), Err)?;
         walker.may_print(&output);
         if !walker.line.understood || walker.has_unknown_program && walker.line.calls.is_empty() {
             walker.may_print(ROWS);
@@ -103,23 +104,29 @@ impl<'a> Walker<'a> {
             paths.sort();
             paths.dedup();
         }
-        line
+        Ok(line)
     }
 
-    /// Takes every protected name in `text` for a call, and all of the text for its SQL.
+    /// Takes every protected name in `text` for a call, and all of the text and the `.sql` files
+    /// that it names for its SQL.
     fn assume_the_worst(&mut self, text: &str) {
         let tools = self.setting.tools;
         let mut programs: Vec<&str> = clients::named_in(text, tools).collect();
         if programs.is_empty() && tools.protects_everything() {
             programs.push("sh");
         }
-        let mut scripts = vec![format!("({})", super::text::literal(text))];
+        let is_separator = |c: char| c.is_whitespace() || "'\"`;|&<()=".contains(c);
+        let text = &super::text::literal(text);
+        let mut scripts = vec![format!("({text})")];
+        let files = text
+            .split(is_separator)
+            .filter(|word| word.ends_with(".sql"));
+        scripts.extend(files.map(|name| self.content(name, UNKNOWN)));
         for program in programs {
             if let Some(client) = clients::protected(program, tools) {
                 self.record_call(program, &client, std::mem::take(&mut scripts));
             }
         }
-        let is_separator = |c: char| c.is_whitespace() || "'\"`;|&<()=".contains(c);
         for (index, part) in text.split('>').enumerate() {
             let mut words = part.split(is_separator).filter(|word| !word.is_empty());
             if let Some(target) = words.clone().next().filter(|_| index > 0) {
@@ -142,6 +149,13 @@ impl<'a> Walker<'a> {
         UNKNOWN.to_owned()
     }
 
+    /// Ends the walk, whose line will be refused.
+    fn stop(&mut self, limit: Limit) -> String {
+        self.limit.get_or_insert(limit);
+        self.work_left = 0;
+        self.give_up()
+    }
+
     /// Pays for handling `bytes` of text. False once the line has had its share.
     pub fn spend(&mut self, bytes: usize) -> bool {
         self.work_left = self.work_left.saturating_sub(bytes);
@@ -153,7 +167,11 @@ impl<'a> Walker<'a> {
 
     /// Runs one level of the walk, unless it has gone too deep or too long.
     pub fn nested(&mut self, level: impl FnOnce(&mut Self) -> String) -> String {
-        if self.depth == MAX_DEPTH || !self.spend(WORK_OF_A_COMMAND) {
+        // The line and its innermost command are no levels of nesting.
+        if self.depth == MAX_DEPTH + 2 {
+            return self.stop(Limit::Nesting);
+        }
+        if !self.spend(WORK_OF_A_COMMAND) {
             return self.give_up();
         }
         self.depth += 1;
@@ -177,24 +195,14 @@ impl<'a> Walker<'a> {
         if code.len() > MAX_LINE_BYTES || !self.spend(code.len() * 8) {
             return self.give_up();
         }
-        // The parser recurses without a limit, and nothing nests without one of these.
-        let openings = code
-            .bytes()
-            .filter(|byte| b"({;\n!&|".contains(byte))
-            .count();
-        let stack = (256 << 10) + openings * (32 << 10);
-        if super::expand::is_too_tangled(code) {
-            return self.give_up();
-        }
-        stacker::maybe_grow(stack, stack, || {
-            match Parser::new(code.as_bytes(), &self.options).parse_program() {
-                Ok(program) => self.nested(|walker| {
-                    let lists = program.complete_commands.iter();
-                    lists.map(|list| walker.list(list, stdin)).collect()
-                }),
-                Err(_) => self.give_up(),
-            }
-        })
+        let walked = syntax::parse(code, &self.options.clone(), |program| match program {
+            Some(program) => self.nested(|walker| {
+                let lists = program.complete_commands.iter();
+                lists.map(|list| walker.list(list, stdin)).collect()
+            }),
+            None => self.give_up(),
+        });
+        walked.unwrap_or_else(|limit| self.stop(limit))
     }
 
     fn list(&mut self, list: &CompoundList, stdin: &str) -> String {

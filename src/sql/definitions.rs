@@ -4,8 +4,9 @@
 //! lacks must not hide a table.
 
 use sqlparser::dialect::{Dialect as Grammar, GenericDialect, MsSqlDialect};
-use sqlparser::tokenizer::{Token, Tokenizer, Word};
+use sqlparser::tokenizer::{Token, Tokenizer};
 
+use super::parse::is_keyword;
 use super::split;
 use super::words::{first_word, listed};
 
@@ -41,10 +42,6 @@ pub fn defined_columns(script: &str) -> Vec<(String, String)> {
         columns(&tokens, &mut found);
     }
     found
-}
-
-fn is_keyword(token: &Token, keywords: &str) -> bool {
-    matches!(token, Token::Word(Word { value, quote_style: None, .. }) if listed(keywords, value))
 }
 
 fn after<'a>(tokens: &'a [Token], keywords: &str) -> &'a [Token] {

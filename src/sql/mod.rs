@@ -13,6 +13,7 @@ mod flow;
 mod from;
 mod function;
 mod header;
+mod limits;
 mod literal;
 mod outline;
 mod parse;
@@ -32,21 +33,16 @@ pub use definitions::defined_columns;
 pub use dialect::Dialect;
 pub use flow::{Name, Origin};
 pub use header::Header;
+pub use limits::Limit;
 pub use literal::{Unquotable, fill_literals, replace_markers};
 pub use outline::outlines;
 pub use split::{Files, files};
 pub use words::starts_like_sql;
 
 use flow::Flow;
+use limits::{MAX_PARSED_BYTES, MAX_STATEMENT_BYTES};
 use relation::{Column, Relation};
 use scope::Tracer;
-
-/// A longer statement is not parsed.
-pub const MAX_STATEMENT_BYTES: usize = 256 << 10;
-/// How much of one script goes to the parser, counting each dialect that is tried.
-pub const MAX_PARSED_BYTES: usize = 4 << 20;
-/// How deep expressions and subqueries may nest.
-pub const MAX_DEPTH: usize = 64;
 
 /// What a script will print, and where it comes from.
 #[derive(Default, Debug)]
@@ -64,6 +60,10 @@ pub struct Lineage {
     pub named: Names,
     /// The names in statements that could not be followed.
     pub unfollowed: Names,
+    /// One of those statements had too many names to list them all.
+    pub has_unlisted_names: bool,
+    /// The first bound that kept a statement from being followed.
+    pub limit: Option<Limit>,
 }
 
 /// One item of a result.
@@ -111,9 +111,11 @@ impl Lineage {
         }
         self.named.add(text);
         // A chain such as `a || b || …` is as deep as it is long, and is dropped by recursion.
-        let stack = (512 << 10) + 256 * text.len().min(MAX_STATEMENT_BYTES);
+        let stack = (4 << 20) + 256 * text.len().min(MAX_STATEMENT_BYTES);
         let results = stacker::maybe_grow(stack, stack, || {
-            tracer.follow(&parse::statements(text, tracer.dialect, allowance)?)
+            let parsed = parse::statements(text, tracer.dialect, allowance);
+            self.limit = self.limit.or(parsed.as_ref().err().copied());
+            tracer.follow(&parsed.ok()??)
         });
         match results {
             Some(results) if !statement.reshaped => {
@@ -126,6 +128,7 @@ impl Lineage {
     fn add_unfollowed(&mut self, text: &str) {
         let mut names = Names::default();
         names.add(text);
+        self.has_unlisted_names |= names.is_full();
         if text.contains('*') {
             let tables = names.tables.iter().map(|table| Name::from(&**table));
             self.star_tables.extend(tables);

@@ -4,7 +4,8 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::{Dialect, MAX_STATEMENT_BYTES, split, words};
+use super::limits::MAX_STATEMENT_BYTES;
+use super::{Dialect, split, words};
 
 /// The statements that bear on the output, with strings, numbers and comments left out.
 pub fn outlines(script: &str, dialect: Option<Dialect>) -> impl Iterator<Item = String> {

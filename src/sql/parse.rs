@@ -5,11 +5,16 @@
 
 use sqlparser::ast::Statement;
 use sqlparser::dialect::{Dialect as Grammar, GenericDialect};
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError, ParserOptions};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
+use super::Dialect;
+use super::limits::{Limit, MAX_DEPTH, MAX_STATEMENT_BYTES};
 use super::words::{first_word, listed};
-use super::{Dialect, MAX_DEPTH, MAX_STATEMENT_BYTES};
+
+/// What an attempt costs however short its text.
+const LEAST_CHARGE: usize = 16;
 
 /// The trees of one piece of a script. T-SQL needs no semicolons, so there can be several.
 pub struct Parsed {
@@ -18,10 +23,15 @@ pub struct Parsed {
     pub summarised: bool,
 }
 
-/// Tries `preferred` and then the other dialects, charging each attempt to `allowance`.
-pub fn statements(text: &str, preferred: Option<Dialect>, allowance: &mut usize) -> Option<Parsed> {
+/// Tries `preferred` and then the other dialects, charging each attempt to `allowance`. `None` if
+/// no dialect reads the text.
+pub fn statements(
+    text: &str,
+    preferred: Option<Dialect>,
+    allowance: &mut usize,
+) -> Result<Option<Parsed>, Limit> {
     if text.len() > MAX_STATEMENT_BYTES {
-        return None;
+        return Err(Limit::Statement);
     }
     let summarised = first_word(text).eq_ignore_ascii_case("summarize");
     let others = Dialect::ALL.into_iter().filter(|d| Some(*d) != preferred);
@@ -31,19 +41,20 @@ pub fn statements(text: &str, preferred: Option<Dialect>, allowance: &mut usize)
     let may_be_tsql = matches!(preferred, None | Some(Dialect::Mssql));
     let run_together = may_be_tsql.then_some((Some(Dialect::Mssql), false));
     for (dialect, semicolons) in attempts.chain(run_together) {
-        *allowance = allowance.checked_sub(text.len())?;
+        let left = allowance.checked_sub(text.len().max(LEAST_CHARGE));
+        *allowance = left.ok_or(Limit::Script)?;
         match attempt(text, dialect, semicolons) {
             Ok(statements) => {
-                return Some(Parsed {
+                return Ok(Some(Parsed {
                     statements,
                     summarised,
-                });
+                }));
             }
-            Err(ParserError::RecursionLimitExceeded) => return None,
+            Err(ParserError::RecursionLimitExceeded) => return Err(Limit::Nesting),
             Err(_) => {}
         }
     }
-    None
+    Ok(None)
 }
 
 fn attempt(
@@ -59,6 +70,9 @@ fn attempt(
     if dialect == Some(Dialect::Postgres) && tokens.windows(2).any(is_variable) {
         return Err(ParserError::ParserError(String::new()));
     }
+    if open_joins(&tokens) > MAX_DEPTH {
+        return Err(ParserError::RecursionLimitExceeded);
+    }
     respell_operators(&mut tokens, dialect);
     respell_statement(&mut tokens);
     let mut options = ParserOptions::new().with_trailing_commas(grammar.supports_trailing_commas());
@@ -71,6 +85,24 @@ fn attempt(
     // The parser stops quietly at a stray `END`.
     parser.expect_token(&Token::EOF)?;
     Ok(statements)
+}
+
+/// The most joins that wait for their condition at once. The parser recurses for each, unchecked.
+fn open_joins(tokens: &[Token]) -> usize {
+    let keyword = |token: &Token| match token {
+        Token::Word(word) => word.keyword,
+        _ => Keyword::NoKeyword,
+    };
+    let counts = tokens.windows(2).scan(0_usize, |open, pair| {
+        match (keyword(&pair[0]), keyword(&pair[1])) {
+            (Keyword::NATURAL, _) => {}
+            (_, Keyword::JOIN) => *open += 1,
+            (_, Keyword::ON | Keyword::USING | Keyword::UNION) => *open = open.saturating_sub(1),
+            _ => {}
+        }
+        Some(*open)
+    });
+    counts.max().unwrap_or(0)
 }
 
 fn respell_operators(tokens: &mut [Token], dialect: Option<Dialect>) {
@@ -90,31 +122,32 @@ fn respell_operators(tokens: &mut [Token], dialect: Option<Dialect>) {
     }
 }
 
-fn is_keyword(token: Option<&Token>, keywords: &str) -> bool {
-    matches!(token, Some(Token::Word(word))
-        if word.quote_style.is_none() && listed(keywords, &word.value))
+/// Whether `token` is one of these space-separated words, unquoted.
+pub fn is_keyword(token: &Token, keywords: &str) -> bool {
+    matches!(token, Token::Word(word) if word.quote_style.is_none() && listed(keywords, &word.value))
 }
 
 fn respell_statement(tokens: &mut Vec<Token>) {
+    let starts = |tokens: &[Token], words| tokens.first().is_some_and(|it| is_keyword(it, words));
     let keyword = Token::make_keyword;
     let select_all = || [keyword("SELECT"), Token::Mul, keyword("FROM")];
-    if is_keyword(tokens.first(), "table") {
+    if starts(tokens, "table") {
         tokens.splice(..1, select_all());
-    } else if is_keyword(tokens.first(), "summarize") {
+    } else if starts(tokens, "summarize") {
         tokens.remove(0);
-        if !is_keyword(tokens.first(), "select with from") {
-            let table = usize::from(is_keyword(tokens.first(), "table"));
+        if !starts(tokens, "select with from") {
+            let table = usize::from(starts(tokens, "table"));
             tokens.splice(..table, select_all());
         }
-    } else if is_keyword(tokens.first(), "copy") {
+    } else if starts(tokens, "copy") {
         // Targets and options vary by database and client, and say nothing about the columns.
         let mut depth = 0_isize;
         let target = tokens.iter().position(|token| {
             depth += isize::from(*token == Token::LParen) - isize::from(*token == Token::RParen);
-            depth == 0 && is_keyword(Some(token), "to from")
+            depth == 0 && is_keyword(token, "to from")
         });
         if let Some(target) = target {
-            let outward = is_keyword(tokens.get(target), "to");
+            let outward = is_keyword(&tokens[target], "to");
             tokens.truncate(target + 1);
             tokens.push(match outward {
                 true => keyword("STDOUT"),

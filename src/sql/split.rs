@@ -66,6 +66,8 @@ struct Splitter<'a> {
     dialect: Option<Dialect>,
     delimiter: &'a str,
     position: usize,
+    /// Kept, since one long line may hold many commands.
+    line_end: usize,
     /// Where the current statement began, once it has more than space and comments.
     start: Option<usize>,
     ended_in_quote: bool,
@@ -80,6 +82,7 @@ impl<'a> Splitter<'a> {
             dialect,
             delimiter: ";",
             position: 0,
+            line_end: 0,
             start: None,
             ended_in_quote: false,
             statements: Vec::new(),
@@ -100,9 +103,12 @@ impl<'a> Splitter<'a> {
     }
 
     /// The rest of the line. The position must be at an ASCII character.
-    fn line(&self) -> &'a str {
-        let length = memchr(b'\n', self.rest()).unwrap_or(self.rest().len());
-        &self.script[self.position..self.position + length]
+    fn line(&mut self) -> &'a str {
+        if self.line_end <= self.position {
+            let length = memchr(b'\n', self.rest()).unwrap_or(self.rest().len());
+            self.line_end = self.position + length;
+        }
+        &self.script[self.position..self.line_end]
     }
 
     fn step(&mut self) {
@@ -298,7 +304,12 @@ fn path_in(argument: &str) -> Option<&str> {
 }
 
 fn split_command(line: &str) -> (&str, &str) {
-    let (command, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    const LONGEST_COMMAND: usize = 256;
+    let space = line
+        .bytes()
+        .take(LONGEST_COMMAND)
+        .position(|byte| byte.is_ascii_whitespace());
+    let (command, argument) = line.split_at(space.unwrap_or(line.len()));
     (command, argument.trim())
 }
 

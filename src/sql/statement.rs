@@ -223,6 +223,7 @@ impl Tracer {
                 AssignmentTarget::Tuple(names) => names,
             };
             for column in columns.iter().filter(|_| flow.has_source()) {
+                self.spend(table.size() / 4).then_some(())?;
                 table.assign(last_part(column), flow.clone());
             }
         }

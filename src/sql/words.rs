@@ -41,7 +41,9 @@ pub fn has_word(text: &str, wanted: &str) -> bool {
 
 /// Whether `word` is in a space-separated list, in any letter case.
 pub fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|item| item.eq_ignore_ascii_case(word))
+    // By bytes, since a search for a `char` costs more to set up than these short words to read.
+    let mut items = list.as_bytes().split(|byte| *byte == b' ');
+    items.any(|item| item.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 fn verb(statement: &str) -> &str {
@@ -86,7 +88,9 @@ impl Names {
     /// Adds the words of a statement. Those in strings count, as JSON keys or as nested SQL.
     pub(super) fn add(&mut self, statement: &str) {
         let mut names_table = false;
-        for chunk in statement.split(|next: char| next.is_whitespace() || ",()".contains(next)) {
+        for chunk in
+            statement.split(|next: char| next.is_whitespace() || matches!(next, ',' | '(' | ')'))
+        {
             let Some(last) = words(chunk).last() else {
                 continue;
             };
@@ -98,10 +102,16 @@ impl Names {
             names.for_each(|word| insert(&mut self.columns, word));
             names_table = listed("from join update into table pivot unpivot only", last);
         }
-        for quotes in [&['"'][..], &['`'], &['[', ']']] {
+        let kinds = [&['"'][..], &['`'], &['[', ']']].into_iter();
+        for quotes in kinds.filter(|quotes| statement.contains(quotes[0])) {
             let quoted = statement.split(quotes).skip(1).step_by(2);
             quoted.for_each(|name| insert(&mut self.columns, name));
         }
+    }
+
+    /// Whether names may have been left out.
+    pub(super) fn is_full(&self) -> bool {
+        self.columns.len().max(self.tables.len()) >= MAX_NAMES
     }
 
     pub(super) fn add_outside_strings(&mut self, statement: &str) {

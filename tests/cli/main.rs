@@ -9,6 +9,7 @@ mod doctor;
 mod escapes;
 mod hash_key;
 mod hook;
+mod limits;
 mod lines;
 mod manual;
 mod process;

@@ -19,7 +19,7 @@ use crate::config::{Action, Policy, WildcardPolicy};
 use crate::detect::{ColumnClass, Finding, Kind};
 use crate::redact::evidence::{is_number, is_sum};
 use crate::shell::{Company, Line, Rows, Sql};
-use crate::sql::{Dialect, Lineage, Output};
+use crate::sql::{Dialect, Limit, Lineage, Output};
 
 /// The verdicts on the columns that some SQL will print. The default knows of no SQL.
 #[derive(Default, Debug)]
@@ -103,6 +103,8 @@ pub enum Rejection {
          `pii.action` is `reject`"
     )]
     Unfollowed(String),
+    #[error("the query names a personal column, `pii.action` is `reject`, and {0}")]
+    Limit(Limit),
     #[error("the query selects `*`, and `pii.wildcard_policy` is `reject`")]
     Wildcard,
     #[error("the policy can reject queries, and some of this SQL cannot be read before it runs")]
@@ -116,6 +118,7 @@ impl Rejection {
                 "leave it out of the select list; it can still be counted, filtered and joined on"
             }
             Self::Unfollowed(_) => "leave the column out, or write the query as a plain SELECT",
+            Self::Limit(_) => "leave the column out, or split the query into simpler ones",
             Self::Unseen => "give the SQL as an argument or in a file of at most 8 MiB",
             Self::Wildcard => "list the columns that you need",
         }
@@ -184,7 +187,10 @@ impl Plan {
             plan.pivots = plan.pivots.or(plan.unexplained);
             plan.has_pivot = true;
         }
-        Ok(plan)
+        match lineage.has_unlisted_names {
+            true => plan.with_unseen_sql(policy),
+            false => Ok(plan),
+        }
     }
 
     /// The plan for a shell line's output, given all that is known of the line's SQL.
@@ -295,11 +301,13 @@ impl Plan {
     }
 
     fn enforce(&mut self, judge: &Judge<'_>) -> Result<(), Rejection> {
-        let policy = judge.policy;
+        let (policy, limit) = (judge.policy, judge.lineage.limit);
         let unfollowed = first_personal(&judge.lineage.unfollowed, &policy.detector);
         match (policy.action, judge.selected.first(), unfollowed) {
             (Action::Reject, Some(name), _) => return Err(Rejection::PersonalColumn(name.clone())),
-            (Action::Reject, _, Some((name, _))) => return Err(Rejection::Unfollowed(name.into())),
+            (Action::Reject, _, Some((name, _))) => {
+                return Err(limit.map_or(Rejection::Unfollowed(name.into()), Rejection::Limit));
+            }
             (Action::Warn, ..) => {
                 let warning = |name| format!("PII column `{name}` detected in SELECT list");
                 self.warnings.extend(judge.selected.iter().map(warning));
@@ -308,6 +316,7 @@ impl Plan {
         }
         if let Some((name, finding)) = unfollowed {
             let mut warning = format!("SQL that gate cannot follow names the column `{name}`");
+            warning.extend(limit.map(|limit| format!(" ({limit})")));
             if policy.action == Action::Redact {
                 self.unexplained = Some(finding);
                 warning += "; text that nothing else explains is masked";

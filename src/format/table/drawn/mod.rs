@@ -235,12 +235,20 @@ impl Drawn {
         first: Line<'a>,
         width: usize,
     ) -> Step<Line<'a>> {
-        let (mut last, mut cut) = (first, Cut::default());
+        /// More lines than this that begin as a row does and do not end so are rows cut short.
+        const MOST_OPEN_LINES: usize = 8;
+        let (mut last, mut cut, mut open_lines) = (first, Cut::default(), 0);
         while let Some(line) = input
             .peek(last.next)?
             .filter(|line| line.end() < first.start + LOOK_AHEAD / 16)
         {
-            if line.text.starts_with(b"| ") || line.text.starts_with(b"+-") {
+            open_lines += usize::from(
+                matches!(self.layout, Layout::Bars(bars) if matches!(bars.inside(line.text), Some((_, false)))),
+            );
+            if line.text.starts_with(b"| ")
+                || line.text.starts_with(b"+-")
+                || open_lines > MOST_OPEN_LINES
+            {
                 break;
             }
             last = line;
