@@ -21,12 +21,7 @@ impl Kind {
             Kind::Address => network::is_machine_address(value) || value.ends_with(b".zip"),
             Kind::MacAddress => value.iter().all(|&byte| is_any(byte, b"0fF:-")),
             // A repository's `full_name` is `owner/name`.
-            Kind::Name => {
-                is_count
-                    || (bytes::has(value, b'/')
-                        && value.iter().all(u8::is_ascii_graphic)
-                        && !person::is_name_like(value))
-            }
+            Kind::Name => is_count || (is_slug_path(value) && !person::is_name_like(value)),
             Kind::Email | Kind::Iban | Kind::CreditCard | Kind::Ssn | Kind::AuthToken => is_count,
             Kind::Phone | Kind::Passport | Kind::Username | Kind::Dob => {
                 is_count && value.len() == 1
@@ -39,6 +34,12 @@ impl Kind {
             || is_version_range(value)
             || is_type_name(self, value)
     }
+}
+
+/// `owner/name`, `@scope/package` or `projects/7/topics/a`.
+fn is_slug_path(value: &[u8]) -> bool {
+    let in_slug = |byte: &u8| byte.is_ascii_alphanumeric() || is_any(*byte, b"/-_.@:~+*");
+    bytes::has(value, b'/') && !value.ends_with(b"/") && value.iter().all(in_slug)
 }
 
 /// Empty, a spelling of NULL, or masked already.

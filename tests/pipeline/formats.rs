@@ -591,6 +591,32 @@ fn a_column_of_things_keeps_the_one_that_is_called_like_a_person() {
 
 /// Users of similar tools reported each of these as leaked or damaged.
 #[test]
+fn found_by_fuzzing() {
+    check(&[
+        // A PHP string ends where its length says.
+        (
+            r#"a:2:{s:1:"n";s:3:"a";";s:7:"surname";s:4:"Vash";}"#,
+            r#"a:2:{s:1:"n";s:3:"a";";s:7:"surname";s:4:"[PII:name]";}"#,
+        ),
+        (
+            "a:2:{s:1:\"n\";s:3:\"a\nb\";s:7:\"surname\";s:4:\"Vash\";}",
+            "a:2:{s:1:\"n\";s:3:\"a\nb\";s:7:\"surname\";s:4:\"[PII:name]\";}",
+        ),
+        (
+            r#"a:2:{s:1:"n";s:7:"a | b,c";s:7:"surname";s:4:"Vash";}"#,
+            r#"a:2:{s:1:"n";s:7:"a | b,c";s:7:"surname";s:4:"[PII:name]";}"#,
+        ),
+        // No document starts in a quoted value and runs on past it.
+        (
+            r#"id=7 msg="expected [" surname="Vash""#,
+            r#"id=7 msg="expected [" surname="[PII:name]""#,
+        ),
+        // A slash alone makes no repository of a name.
+        (r#"{"surname":"Vash</b>"}"#, r#"{"surname":"[PII:name]"}"#),
+    ]);
+}
+
+#[test]
 fn reported_failures() {
     check(&[
         (

@@ -15,7 +15,7 @@ use super::records::Records;
 use super::table::{self, Delimited, Drawn, Pairs, Table, Typeset};
 use super::traits::Traits;
 use super::{Column, Extent, Familiarity, Footing, Rule, Sink};
-use super::{code, diagnostics};
+use super::{code, diagnostics, php};
 use crate::bytes;
 
 /// A line that starts like JSON is looked at this far to see whether it is a row instead.
@@ -333,6 +333,10 @@ impl Reader {
             if let Some(next) = self.records.read(input, line, root, sink)? {
                 return Ok(Some(next));
             }
+        }
+        // The delimiters in its strings would pass for a row's.
+        if php::fills(line.text) && self.lines.is_none() && sink.expected_widths().is_empty() {
+            return Ok(None);
         }
         if let Some(next) = self.marked_start(input, line, traits, sink)? {
             return Ok(Some(next));

@@ -29,7 +29,14 @@ impl Reader {
                 break;
             }
             found = json::opening(input, at, false)?;
-            at += usize::from(found.is_none());
+            if found.is_none() {
+                let is_value = bytes[at] == b'"' && at > start && bytes[at - 1] == b'=';
+                at = if is_value {
+                    past_loose_ends(input, at)?
+                } else {
+                    at + 1
+                };
+            }
         }
         let line = match found {
             None if may_have_opener => Some(input.line(start)?),
@@ -58,11 +65,12 @@ impl Reader {
         let Some(line) = line else {
             if php::opens(&bytes[start..=at]) {
                 let members = input.require(at + 1)?;
+                let members = members
+                    .map(|line| php::Members::find(input, line))
+                    .transpose()?;
                 sink.text(start..at);
                 self.mid_line = true;
-                return Ok(
-                    members.map_or(at + 1, |members| php::read(bytes, members, self.root, sink))
-                );
+                return Ok(members.map_or(at + 1, |members| members.read(self.root, sink)));
             }
             sink.text(start..at);
             self.begin_json(found.unwrap_or(Opening::Value), self.root, true, sink);
@@ -81,6 +89,28 @@ impl Reader {
         self.mid_line = false;
         Ok(last.next)
     }
+}
+
+/// Where to look on for a document, from the quote that opens the value of `key="…"`. One that
+/// started inside the value and did not end there would swallow the fields after it.
+fn past_loose_ends(input: Input, quote: usize) -> Step<usize> {
+    let (mut at, mut depth, mut apostrophes) = (quote + 1, 0_isize, 0);
+    loop {
+        match input.byte(at)? {
+            None | Some(b'\n' | b'\r') => return Ok(quote + 1),
+            Some(b'"') => break,
+            Some(b'\\') if matches!(input.byte(at + 1)?, Some(b'"' | b'\\')) => at += 1,
+            Some(b'{' | b'[' | b'(') => depth = depth.max(0) + 1,
+            Some(b'}' | b']' | b')') => depth -= 1,
+            Some(b'\'') => apostrophes += 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    // A shell's `body="{"a":1}"` does not end at its second quote.
+    let ends_value = input.byte(at + 1)?.is_none_or(|byte| byte == b' ');
+    let is_loose = ends_value && (depth > 0 || apostrophes % 2 == 1);
+    Ok(if is_loose { at + 1 } else { quote + 1 })
 }
 
 /// The last line of the PEM block that `first` opens, since its lines mean nothing apart.
