@@ -20,6 +20,8 @@ mod front;
 mod http;
 mod json;
 mod lists;
+#[doc(hidden)]
+pub mod offline;
 mod routes;
 mod schema;
 mod screen;
