@@ -592,6 +592,20 @@ fn a_column_of_things_keeps_the_one_that_is_called_like_a_person() {
 /// Users of similar tools reported each of these as leaked or damaged.
 #[test]
 fn found_by_fuzzing() {
+    // Neither a bar in a string nor a tab between members ends a document that leads a row.
+    check_with(
+        Some("SELECT * FROM customers"),
+        &[
+            (
+                r#"[{"n":"\"}|","surname":"Vash"}]"#,
+                r#"[{"n":"\"}|","surname":"[PII:name]"}]"#,
+            ),
+            (
+                "[{\"n\":{}\t,\"surname\":\"Vash\"}]",
+                "[{\"n\":{}\t,\"surname\":\"[PII:name]\"}]",
+            ),
+        ],
+    );
     check(&[
         // A PHP string ends where its length says.
         (

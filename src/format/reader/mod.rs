@@ -622,10 +622,18 @@ fn leads_row(input: Input, start: usize) -> Step<bool> {
         None if input.byte(start + LONGEST_ROW_WITH_DOCUMENT)?.is_some() => return Ok(false),
         None => window.len(),
     };
-    let line = &window[..length];
-    let follows_document =
-        |at: usize| matches!(line[..at].trim_ascii_end().last(), Some(b'}' | b']'));
-    Ok(memchr::memchr2_iter(b'|', b'\t', line).any(|at| {
-        follows_document(at) && line[..at].iter().filter(|&&byte| byte == b'"').count() % 2 == 0
+    let (mut in_string, mut is_escaped, mut depth, mut last) = (false, false, 0, 0);
+    Ok(window[..length].iter().any(|&byte| {
+        let follows_document = !in_string && matches!(last, b'}' | b']');
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => in_string = !in_string,
+            b'{' | b'[' if !in_string => depth += 1,
+            b'}' | b']' if !in_string => depth -= 1,
+            _ => {}
+        }
+        last = if byte == b' ' { last } else { byte };
+        follows_document && (byte == b'|' || byte == b'\t' && depth <= 0)
     }))
 }
