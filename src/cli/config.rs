@@ -7,8 +7,8 @@ use std::process::{Command, ExitCode};
 use super::report::{only_for_people, printable};
 use super::{Failure, Outcome, print, team, validate};
 use crate::config::{Config, STARTER, config_path, parse_yaml, printable_config};
+use crate::format::utf16::text_of;
 use crate::harness::{Changes, SetupError};
-use crate::shell::decode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -44,7 +44,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
             bytes.map_err(|error| Failure::new(format!("cannot read `{shown}`")).because(error))?;
         // In a file that does not parse, the secrets cannot be found.
         parse_yaml::<Config>(&bytes, &path)?;
-        let text = printable_config(decode(&bytes).trim_start_matches('\u{feff}'));
+        let text = printable_config(text_of(&bytes).trim_start_matches('\u{feff}'));
         print(
             &text
                 .lines()

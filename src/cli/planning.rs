@@ -4,10 +4,11 @@ use std::path::Path;
 
 use super::Failure;
 use crate::config::Policy;
+use crate::format::utf16::text_of;
 use crate::harness::Refusal;
 use crate::process::Preview;
 use crate::redact::{Plan, guard};
-use crate::shell::{self, MAX_SQL_BYTES, Sql};
+use crate::shell::{MAX_SQL_BYTES, Sql};
 
 /// The plan for `sql`, with what a client will read from stdin. The preview must be passed on to
 /// the command.
@@ -16,7 +17,7 @@ pub fn plan(mut sql: Sql, directory: &Path, policy: &Policy) -> Result<(Plan, Pr
     if sql.reads_stdin {
         preview = Preview::of_stdin(MAX_SQL_BYTES)
             .map_err(|error| Failure::new("cannot read the SQL on stdin").because(error))?;
-        sql.add(shell::decode(&preview.bytes), directory);
+        sql.add(text_of(&preview.bytes), directory);
         sql.is_cut_short |= !preview.is_whole;
     }
     let holds_placeholder =

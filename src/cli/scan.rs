@@ -59,7 +59,7 @@ fn read_schema() -> Result<String, Failure> {
         let what = format!("the input is larger than {} MiB", LARGEST_INPUT >> 20);
         return Err(Failure::new(what).hint("dump the schema alone, without its data"));
     }
-    let text = crate::shell::decode(&bytes);
+    let text = crate::format::utf16::text_of(&bytes);
     Ok(match text.contains('\x1b') {
         true => anstream::adapter::strip_str(&text).to_string(),
         false => text,

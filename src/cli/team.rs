@@ -12,8 +12,8 @@ use crate::config::{
     Config, Policy, TEAM_CONFIG, TEAM_KEYS, TEAM_SERVERS, TeamFile, approvals_path, approvals_with,
     parse_servers, value_at, without_secrets,
 };
+use crate::format::utf16::text_of;
 use crate::harness::{Changes, SetupError, Site};
-use crate::shell::decode;
 
 pub fn export() -> Outcome {
     let config = Config::personal()?;
@@ -84,7 +84,7 @@ pub fn sync(yes: bool) -> Outcome {
             heading(file)
         );
         // All of it, as it is: a person cannot agree to what is hidden from them.
-        for line in decode(&file.bytes).lines() {
+        for line in text_of(&file.bytes).lines() {
             let _ = writeln!(text, "  {}", printable(line));
         }
     }

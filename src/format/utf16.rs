@@ -9,6 +9,18 @@ pub enum Utf16 {
     BigEndian,
 }
 
+/// The text of a file in UTF-8, or in UTF-16 as Windows tools save it.
+pub fn text_of(bytes: &[u8]) -> String {
+    let Some(utf16) = Utf16::detect(bytes) else {
+        return String::from_utf8_lossy(bytes).into_owned();
+    };
+    let mut text = Vec::new();
+    utf16.decode(bytes, true, &mut text);
+    String::from_utf8_lossy(&text)
+        .trim_start_matches('\u{feff}')
+        .to_owned()
+}
+
 impl Utf16 {
     /// Whether more bytes could change what [`Utf16::detect`] says.
     pub fn is_undecided(start: &[u8]) -> bool {

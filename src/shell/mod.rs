@@ -8,6 +8,7 @@ mod arguments;
 mod clients;
 mod command;
 mod expand;
+mod files;
 mod limits;
 mod payload;
 mod rows;
@@ -16,6 +17,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod text;
+mod utilities;
 mod walk;
 mod wrappers;
 
@@ -26,7 +28,7 @@ pub use clients::built_in_programs;
 pub use limits::Limit;
 pub use payload::sql_in_arguments;
 pub use rows::{Company, Rows};
-pub use scripts::{MAX_SQL_BYTES, Sql, decode};
+pub use scripts::{MAX_SQL_BYTES, Sql};
 
 use crate::config::Tools;
 use crate::sql::Dialect;

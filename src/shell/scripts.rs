@@ -9,6 +9,7 @@ use wildmatch::WildMatch;
 
 use super::text::{Hole, joined};
 use super::{Company, Line, Rows};
+use crate::format::utf16::text_of;
 use crate::sql::{self, Dialect};
 
 /// How much SQL is read from a line's files, and from its standard input.
@@ -108,7 +109,7 @@ impl Sql {
         self.is_cut_short |= read.is_ok_and(|length| length > room);
         bytes.truncate(room);
         self.bytes_read += bytes.len();
-        decode(&bytes)
+        text_of(&bytes)
     }
 }
 
@@ -139,15 +140,4 @@ fn matching(pattern: &Path) -> Vec<PathBuf> {
     let mut files = pattern.iter().fold(vec![PathBuf::new()], step);
     files.sort();
     files
-}
-
-/// The text of a script in UTF-8, or in UTF-16 with a byte order mark as Windows tools save it.
-pub fn decode(bytes: &[u8]) -> String {
-    let (unit, rest): (fn([u8; 2]) -> u16, _) = match bytes {
-        [0xFF, 0xFE, rest @ ..] => (u16::from_le_bytes, rest),
-        [0xFE, 0xFF, rest @ ..] => (u16::from_be_bytes, rest),
-        _ => return String::from_utf8_lossy(bytes).into_owned(),
-    };
-    let units = rest.as_chunks().0.iter().copied().map(unit);
-    String::from_utf16_lossy(&units.collect::<Vec<_>>())
 }

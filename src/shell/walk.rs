@@ -8,12 +8,13 @@ use std::rc::Rc;
 use brush_parser::ParserOptions;
 use brush_parser::ast::{
     AndOr, Assignment, AssignmentName, AssignmentValue, Command, CommandPrefixOrSuffixItem,
-    CompoundCommand, CompoundList, ExtendedTestExpr, FunctionBody, IoFileRedirectKind,
-    IoFileRedirectTarget, IoRedirect, Pipeline, RedirectList, SeparatorOperator, SimpleCommand,
+    CompoundCommand, CompoundList, ExtendedTestExpr, FunctionBody, Pipeline, RedirectList,
+    SeparatorOperator, SimpleCommand,
 };
 
+use super::files::Streams;
 use super::limits::{Limit, MAX_DEPTH, MAX_LINE_BYTES};
-use super::text::{Holes, ROWS, UNKNOWN, has_holes};
+use super::text::{Holes, ROWS, UNKNOWN};
 use super::{Company, Line, Rows, Setting, clients, syntax};
 
 /// A busier line is not followed. Counted in bytes of text handled.
@@ -43,13 +44,6 @@ pub struct Walker<'a> {
     limit: Option<Limit>,
     depth: usize,
     work_left: usize,
-}
-
-/// Where a command's input comes from and its output goes.
-struct Streams {
-    stdin: String,
-    /// Files, and whether each is appended to.
-    targets: Vec<(PathBuf, bool)>,
 }
 
 impl<'a> Walker<'a> {
@@ -205,7 +199,7 @@ impl<'a> Walker<'a> {
         walked.unwrap_or_else(|limit| self.stop(limit))
     }
 
-    fn list(&mut self, list: &CompoundList, stdin: &str) -> String {
+    pub fn list(&mut self, list: &CompoundList, stdin: &str) -> String {
         let mut output = String::new();
         for item in &list.0 {
             self.line.plain &= matches!(item.1, SeparatorOperator::Sequence);
@@ -411,101 +405,5 @@ impl<'a> Walker<'a> {
             }
         }
         self.variables.insert(name.clone(), values);
-    }
-
-    fn redirect(&mut self, redirect: &IoRedirect, streams: &mut Streams) {
-        use IoFileRedirectKind::{Append, DuplicateInput, Read};
-        self.line.plain = false;
-        let (word, appends) = match redirect {
-            IoRedirect::HereDocument(_, document) => {
-                streams.stdin = match document.requires_expansion {
-                    true => self.document(&document.doc.value),
-                    false => document.doc.value.clone(),
-                };
-                return;
-            }
-            IoRedirect::HereString(_, word) => {
-                streams.stdin = self.word(&word.value) + "\n";
-                return;
-            }
-            IoRedirect::File(_, kind, IoFileRedirectTarget::ProcessSubstitution(_, inner)) => {
-                let output = self.subshell(|walker| walker.list(&inner.list, UNKNOWN));
-                if matches!(kind, Read) {
-                    streams.stdin = output;
-                }
-                return;
-            }
-            IoRedirect::File(_, _, IoFileRedirectTarget::Fd(_))
-            | IoRedirect::File(_, DuplicateInput, _) => return,
-            IoRedirect::File(_, Read, IoFileRedirectTarget::Filename(word)) => {
-                let name = self.word(&word.value);
-                self.name(&name);
-                streams.stdin = self.content(&name, &streams.stdin);
-                return;
-            }
-            IoRedirect::File(_, _, IoFileRedirectTarget::Duplicate(word))
-                if word
-                    .value
-                    .bytes()
-                    .all(|byte| byte.is_ascii_digit() || byte == b'-') =>
-            {
-                return;
-            }
-            IoRedirect::File(
-                descriptor,
-                kind,
-                IoFileRedirectTarget::Filename(word) | IoFileRedirectTarget::Duplicate(word),
-            ) => {
-                if descriptor.is_some_and(|descriptor| descriptor != 1) {
-                    let name = self.word(&word.value);
-                    return self.write(self.path(&name), UNKNOWN, true);
-                }
-                (word, matches!(kind, Append))
-            }
-            IoRedirect::OutputAndError(word, appends) => (word, *appends),
-        };
-        let name = self.word(&word.value);
-        streams.targets.push((self.path(&name), appends));
-    }
-
-    /// Sends `output` where `streams` says, and returns what is left for the next stage.
-    fn deliver(&mut self, output: String, streams: Streams) -> String {
-        if streams.targets.is_empty() {
-            return output;
-        }
-        for (path, appends) in streams.targets {
-            self.write(path, &output, appends);
-        }
-        String::new()
-    }
-
-    pub fn write(&mut self, path: PathBuf, content: &str, appends: bool) {
-        self.line.named.push(path.clone());
-        let is_stream = path.starts_with("/dev") || path.starts_with("/proc");
-        if is_stream && !path.ends_with("null") {
-            self.may_print(content);
-        }
-        self.has_rows_in_files |= !is_stream && content.contains(ROWS);
-        // Text that stands in the line itself is no program's output.
-        if has_holes(content) {
-            self.line.written.push(path.clone());
-        }
-        let earlier = if appends {
-            self.file(path.clone())
-        } else {
-            String::new()
-        };
-        if self.spend(earlier.len() + content.len()) && path != std::path::Path::new("/dev/null") {
-            self.files.insert(path, earlier + content);
-        }
-    }
-}
-
-impl Streams {
-    fn new(stdin: &str) -> Self {
-        Self {
-            stdin: stdin.to_owned(),
-            targets: Vec::new(),
-        }
     }
 }

@@ -9,6 +9,7 @@ mod crosstab;
 mod definitions;
 mod dialect;
 mod expression;
+mod files;
 mod flow;
 mod from;
 mod function;
@@ -31,12 +32,12 @@ use std::rc::Rc;
 
 pub use definitions::defined_columns;
 pub use dialect::Dialect;
+pub use files::{Files, files};
 pub use flow::{Name, Origin};
 pub use header::Header;
 pub use limits::Limit;
 pub use literal::{Unquotable, fill_literals, replace_markers};
 pub use outline::outlines;
-pub use split::{Files, files};
 pub use words::starts_like_sql;
 
 use flow::Flow;
