@@ -6,12 +6,12 @@ import json
 import socket
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from io import BufferedIOBase, BufferedReader
 from pathlib import Path
 
 from mcp_server import read_http
 
-AT_ONCE = 64
 VERSION = "2025-11-25"
 
 
@@ -27,6 +27,10 @@ class Agent(ABC):
 
     @abstractmethod
     def read(self) -> bytes: ...
+
+    @abstractmethod
+    def prepare(self, at_once: int) -> None:
+        """Gets ready to have this many calls in flight."""
 
     def notify(self, message: bytes) -> None:
         self.write([message])
@@ -65,17 +69,23 @@ class StdioAgent(Agent):
     def read(self) -> bytes:
         return self.source.readline()
 
+    def prepare(self, at_once: int) -> None:
+        """One stream carries any number."""
+
 
 class HttpAgent(Agent):
     """Each of the calls that are in flight has a connection of its own, which is kept open."""
 
-    def __init__(self, connections: list[socket.socket], tool: str) -> None:
-        self.connections = [
-            (one, BufferedReader(one.makefile("rb", 0), 1 << 16)) for one in connections
-        ]
+    def __init__(self, connect: Callable[[], socket.socket], tool: str) -> None:
+        self.connect, self.session = connect, b""
         self.waiting: list[BufferedIOBase] = []
-        self.session = b""
+        self.prepare(1)
         super().__init__(tool)
+
+    def prepare(self, at_once: int) -> None:
+        """With new connections, since a server closes those that have been idle."""
+        fresh = (self.connect() for _ in range(at_once))
+        self.connections = [(one, BufferedReader(one.makefile("rb", 0), 1 << 16)) for one in fresh]
 
     def write(self, messages: list[bytes]) -> None:
         head = (

@@ -22,10 +22,11 @@ from pathlib import Path
 from typing import Any
 
 import samples
-from mcp_agent import AT_ONCE, Agent, HttpAgent, StdioAgent
+from mcp_agent import Agent, HttpAgent, StdioAgent
 
 SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 RELAY = ["sh", "-c", f"cat | {shlex.join(SERVER)} | cat"]
+AT_ONCE = 64
 LOOPBACK = "127.0.0.1"
 # The client stays connected: by default the proxy opens a session for each call, which is slower.
 FASTMCP = """
@@ -112,7 +113,7 @@ class Rig(ExitStack):
         with socket.create_server((LOOPBACK, 0)) as free:
             port = free.getsockname()[1]
         self.start(command(port), stdout=subprocess.DEVNULL)
-        return HttpAgent([self.connect(port) for _ in range(AT_ONCE)], tool)
+        return HttpAgent(lambda: self.connect(port), tool)
 
 
 def entry(argv: list[str]) -> Entry:
@@ -155,8 +156,8 @@ def on_http(rig: Rig) -> Ways:
         return fastmcp(server, transport="http", host=LOOPBACK, port=own)
 
     return Ways(
-        HttpAgent([rig.connect(port) for _ in range(AT_ONCE)], "read"),
-        HttpAgent([rig.connect_through_cat(port) for _ in range(AT_ONCE)], "read"),
+        HttpAgent(lambda: rig.connect(port), "read"),
+        HttpAgent(lambda: rig.connect_through_cat(port), "read"),
         rig.over_http(lambda own: [*gateway, f"{LOOPBACK}:{own}"], "s0__read"),
         lambda: rig.over_http(peer),
     )
@@ -212,6 +213,8 @@ class Case:
 
     def measure(self, ways: Ways, peer: Agent | None, rounds: int) -> list[str]:
         times: dict[Agent, list[float]] = {ways.direct: [], ways.relayed: [], ways.gated: []}
+        for agent in times:
+            agent.prepare(self.at_once)
         # Whichever comes after gate finds the caches cold, so every order has its turn.
         orders = itertools.cycle(itertools.permutations(times))
         for order in itertools.islice(orders, rounds * self.repeats):
@@ -221,6 +224,7 @@ class Case:
         figures = [base, relayed - base, gated - base]
         if peer:
             # On its own, and less often: it is slow enough to leave the others' caches cold.
+            peer.prepare(self.at_once)
             repeats = range(max(3, rounds * self.repeats // 20))
             peers = (self.result.time(peer, self.at_once, False) for _ in repeats)
             figures.append(statistics.median(peers) - base)
@@ -308,6 +312,7 @@ def supervision(gate: str, folder: Path) -> Table:
         time.sleep(6)
         share = (processor_seconds(rig.newest) - before) / 6
         figures["Memory with 10 servers, idle"] = mebibytes(rig.newest, "VmRSS")
+        figures["Of that, not the binary's or a library's pages"] = mebibytes(rig.newest, "RssAnon")
         figures["Processor time with 10 servers, idle"] = f"{share:.3%}"
 
         turns = [(*waits_beside(agent, tiny, large), direct.time(large.file)[0]) for _ in range(7)]
