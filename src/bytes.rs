@@ -211,6 +211,18 @@ pub fn append(out: &mut Vec<u8>, text: &[u8], range: Range<usize>) {
     }
 }
 
+/// The same to the start of `out`, more of which it may overwrite.
+#[inline(always)]
+pub fn copy(out: &mut [u8], text: &[u8], range: Range<usize>) {
+    match (
+        out.first_chunk_mut::<SHORT>(),
+        text[range.start..].first_chunk(),
+    ) {
+        (Some(out), Some(blocks)) if range.len() <= SHORT => *out = *blocks,
+        _ => out[..range.len()].copy_from_slice(&text[range]),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -247,6 +259,9 @@ mod tests {
             let mut copy = vec![b'x'];
             append(&mut copy, text, range.clone());
             prop_assert_eq!(&copy[1..], &text[range.clone()]);
+            let mut room = [0; 64];
+            super::copy(&mut room, text, range.clone());
+            prop_assert_eq!(&room[..range.len()], &copy[1..]);
             let start = &text[..range.len()];
             prop_assert_eq!(are_equal(&copy[1..], start), copy[1..] == *start);
         }

@@ -240,6 +240,11 @@ pub fn is_any(byte: u8, set: &[u8]) -> bool {
 }
 
 #[inline]
+pub fn is_alphanumeric(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] != 0
+}
+
+#[inline]
 pub fn is_digit(byte: u8) -> bool {
     byte.is_ascii_digit()
 }

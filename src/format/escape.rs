@@ -1,7 +1,6 @@
 //! Reading a cell through its escapes, and escaping what replaces it.
 
 use std::borrow::Cow;
-use std::mem;
 
 use super::{Cell, Quoting};
 use crate::bytes::{self, Classes};
@@ -21,28 +20,29 @@ impl Decoded {
         let Some(openers) = quoting.escape_openers() else {
             return self.bytes.extend_from_slice(raw);
         };
-        // Locals, which stay in registers.
-        let (mut value, mut marks) = (mem::take(&mut self.bytes), mem::take(&mut self.marks));
-        value.reserve(raw.len());
-        let mut copied = 0;
-        for at in bytes::positions(raw, 0..raw.len(), |block| block.one_of(&openers)) {
-            if at >= copied
-                && let Some((meaning, length)) = unescape(&raw[at..], quoting)
-            {
-                bytes::append(&mut value, raw, copied..at);
-                match u8::try_from(meaning) {
-                    Ok(byte) if byte.is_ascii() => value.push(byte),
-                    _ => value.extend(meaning.encode_utf8(&mut [0; 4]).bytes()),
-                }
-                copied = at + length;
-                marks.push((value.len(), copied));
+        // No escape is shorter than what it stands for, and the slack takes whole blocks.
+        self.bytes.resize(raw.len() + bytes::SHORT, 0);
+        let (value, marks) = (self.bytes.as_mut_slice(), &mut self.marks);
+        let (mut at, mut length) = (0, 0);
+        while let Some(next) = bytes::find(raw, at, |block| block.one_of(&openers)) {
+            bytes::copy(&mut value[length..], raw, at..next);
+            length += next - at;
+            let Some((meaning, escape_length)) = unescape(&raw[next..], quoting) else {
+                value[length] = raw[next];
+                (at, length) = (next + 1, length + 1);
+                continue;
+            };
+            if meaning.is_ascii() {
+                value[length] = meaning as u8;
+                length += 1;
+            } else {
+                length += meaning.encode_utf8(&mut value[length..]).len();
             }
+            at = next + escape_length;
+            marks.push((length, at));
         }
-        value.extend_from_slice(&raw[copied..]);
-        *self = Self {
-            bytes: value,
-            marks,
-        };
+        self.bytes.truncate(length);
+        self.bytes.extend_from_slice(&raw[at..]);
     }
 
     /// Maps offsets in the value, given in rising order, to offsets in the cell.

@@ -1,5 +1,6 @@
 //! Email addresses in any script, and the things with an `@` that are not.
 
+use crate::bytes::{self, Classes};
 use crate::detect::lexicon::{self, Traits};
 use crate::detect::text::{Text, is_any, is_letter, is_spaced_letter, is_unspaced};
 use crate::detect::{Finding, Kind, Match};
@@ -41,8 +42,8 @@ fn mailbox_start(text: &[u8], at: usize) -> Option<usize> {
         return (text.before(opening) == b'"' && opening < at - 1).then(|| opening - 1);
     }
     let is_symbol = |letter| matches!(letter, '0'..='9' | '.' | '_' | '-' | '+' | '%' | '\'');
-    let mut start = text.skip_back(at, 128, |byte| {
-        byte.is_ascii_alphabetic() || is_symbol(char::from(byte))
+    let mut start = bytes::run_start(text, at.saturating_sub(128)..at, |block| {
+        block.letters() | block.digits() | block.one_of(b"._-+%'")
     });
     if !text.before(start).is_ascii() {
         let has_letters = text[start..at].iter().any(u8::is_ascii_alphabetic)
@@ -73,7 +74,9 @@ fn domain_end(text: &[u8], start: usize) -> Option<usize> {
     let text = &text[..text.len().min(start + 255)];
     let (mut label, mut end) = (start, None);
     loop {
-        let mut label_end = text.skip(label, |byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        let mut label_end = bytes::run_end(text, label, |block| {
+            block.letters() | block.digits() | block.is(b'-')
+        });
         if !text.at(label_end).is_ascii() {
             let is_own = script_of(text.char_at(label).0);
             label_end = text.skip_chars(label_end, |letter| {

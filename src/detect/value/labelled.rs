@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use super::{person, secret};
+use crate::bytes::{self, Classes};
 use crate::detect::memo::Memo;
 use crate::detect::text::{Text, is_any, is_letter, is_unspaced};
 use crate::detect::{ColumnClass, Finding, Kind, Match, column, custom, shape};
@@ -56,8 +57,8 @@ fn key_before(text: &[u8], separator: usize) -> Option<Range<usize>> {
     }
     let mut end = text.skip_back(separator, 24, |byte| byte == b' ');
     end = text.skip_back(end, 3, |byte| is_any(byte, b"\"'`)]*"));
-    let start = text.skip_back(end, LONGEST_KEY, |byte| {
-        byte.is_ascii_alphanumeric() || is_any(byte, b"_-.") || byte >= 0x80
+    let start = bytes::run_start(text, end.saturating_sub(LONGEST_KEY)..end, |block| {
+        block.letters() | block.digits() | block.one_of(b"_-.") | block.non_ascii()
     });
     // PostgreSQL's plans cast a column before they compare it: `(surname)::text = 'Vash'`.
     if text[..start].ends_with(b")::") && text[separator] != b':' {

@@ -23,8 +23,8 @@ pub mod street;
 mod tokens;
 
 use super::text::{
-    DIGIT, LOWER, NOT_HEX, Text, UUID_LENGTH, is_any, is_capital, is_digit, is_spaced_letter,
-    is_unspaced, placeholder_end, starts_with_uuid,
+    DIGIT, LOWER, NOT_HEX, Text, UUID_LENGTH, is_alphanumeric, is_any, is_capital, is_digit,
+    is_spaced_letter, is_unspaced, placeholder_end, starts_with_uuid,
 };
 use super::{Kind, Match, custom};
 use crate::bytes::{self, Block, Classes};
@@ -196,7 +196,7 @@ impl Scan<'_> {
     #[inline]
     fn word(&mut self, anchor: usize) -> usize {
         let text = self.text;
-        let start = text.skip_back(anchor, 64, |byte| byte.is_ascii_alphanumeric());
+        let start = text.skip_back(anchor, 64, is_alphanumeric);
         let (end, classes) = text.alphanumeric(start);
         if end - start == 8 && classes & NOT_HEX == 0 && starts_with_uuid(&text[start..]) {
             return start + UUID_LENGTH;

@@ -176,15 +176,14 @@ impl Lexer<'_> {
     #[inline(never)]
     fn rest_of_string(input: Input, plain: Range<usize>, quote: u8) -> Step<(usize, usize, bool)> {
         let (bytes, mut escaped, mut passed) = (input.bytes, false, plain.end);
-        for at in bytes::positions(bytes, plain.end..bytes.len(), string_stops(quote)) {
+        while let Some(at) = bytes::find(bytes, passed, string_stops(quote)) {
             match bytes[at] {
-                _ if at < passed => {}
                 b'\\' => {
                     escaped = true;
                     let escapes = input.byte(at + 1)?.is_some_and(|byte| byte != b'\n');
                     passed = at + 1 + usize::from(escapes);
                 }
-                b'\n' if Self::string_goes_on(input, at + 1, quote)? => {}
+                b'\n' if Self::string_goes_on(input, at + 1, quote)? => passed = at + 1,
                 b'\n' => {
                     let end = at - usize::from(at > plain.start && bytes[at - 1] == b'\r');
                     return Ok((end, end, escaped));
