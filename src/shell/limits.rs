@@ -1,13 +1,17 @@
 //! The bounds on reading a line. A line past one is refused, since nothing is known of what it runs.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{panic, thread};
+
+use rustix::time::{ClockId, clock_gettime};
 
 pub const MAX_LINE_BYTES: usize = 1 << 20;
 pub const MAX_DEPTH: usize = 64;
-/// A thousand times what a line takes, and well within every agent's time limit for a hook.
-const DEADLINE: Duration = Duration::from_secs(5);
+/// Processor time, so that a busy machine refuses nothing. A line takes about a millisecond.
+const MAX_TIME: Duration = Duration::from_secs(5);
+/// However busy the machine is, the answer must come before an agent gives up on its hook.
+const DEADLINE: Duration = Duration::from_secs(25);
 
 /// The bound that a line is past.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, thiserror::Error)]
@@ -16,7 +20,7 @@ pub enum Limit {
     Length,
     #[error("it nests more than {MAX_DEPTH} levels deep")]
     Nesting,
-    #[error("it could not be read within {} seconds", DEADLINE.as_secs())]
+    #[error("it could not be read within {} seconds", MAX_TIME.as_secs())]
     Time,
 }
 
@@ -30,10 +34,18 @@ pub fn in_time<T: Send + 'static>(
         let _running = running;
         work()
     });
-    match ended.recv_timeout(DEADLINE) {
-        Err(RecvTimeoutError::Timeout) => Err(Limit::Time),
-        _ => worker
-            .join()
-            .unwrap_or_else(|cause| panic::resume_unwind(cause)),
+    let has_ended = || ended.recv_timeout(MAX_TIME / 20) != Err(RecvTimeoutError::Timeout);
+    let (began, used_before) = (Instant::now(), processor_time());
+    while !has_ended() {
+        if processor_time() - used_before > MAX_TIME || began.elapsed() > DEADLINE {
+            return Err(Limit::Time);
+        }
     }
+    worker
+        .join()
+        .unwrap_or_else(|cause| panic::resume_unwind(cause))
+}
+
+fn processor_time() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default()
 }

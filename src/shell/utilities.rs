@@ -33,7 +33,8 @@ impl Walker<'_> {
             ("cd" | "pushd", [target]) => {
                 let directory = self.path(target);
                 if directory.as_os_str().len() >= MAX_PATH_BYTES {
-                    return self.give_up();
+                    // No shell gets there, and each later word would cost a path of that length.
+                    self.spend(usize::MAX);
                 }
                 self.directory = directory;
                 String::new()

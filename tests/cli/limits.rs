@@ -206,7 +206,7 @@ fn near_misses_in_output_take_linear_time() {
 #[test]
 fn near_misses_in_commands_take_linear_time() {
     let scratch = Scratch::new();
-    for unit in ["a[", "a=$a$a;", "\"", "`", "cat <<E ", "! ", "a|"] {
+    for unit in ["a[", "cd a;", "a=$a$a;", "\"", "`", "cat <<E ", "! ", "a|"] {
         let line = format!("psql; {}", repeated(unit, 20_000));
         assert_eq!(refusal(&scratch, &line), None, "{unit}");
     }
