@@ -164,6 +164,15 @@ impl Pass<'_, '_> {
             Rule::Scan(_) => Verdict::Scan,
             Rule::Harmless(_) => Verdict::Thing,
             Rule::Whole(finding) if self.cannot_be(finding.kind, footing, value) => Verdict::Scan,
+            // A line of several values has the shape of none.
+            Rule::Whole(finding)
+                if footing == Footing::Stray && finding.is_tentative() && value.contains(&b' ') =>
+            {
+                self.whole(
+                    Finding::new(finding.kind, "a line that may hold its column"),
+                    value,
+                )
+            }
             Rule::Whole(finding) => self.whole(finding, value),
             Rule::Profile => self.profile(column, value),
             Rule::IfPerson(finding) => {

@@ -906,3 +906,15 @@ fn strange_columns_beside_personal_ones() {
         )],
     );
 }
+
+#[test]
+fn delimiters_that_a_pipe_or_a_flag_changed() {
+    check(&[(
+        " id \t diagnosis \t ward\n----+-----------+-----\n  1 \t low mood \t east\n",
+        " id \t diagnosis \t ward\n----+-----------+-----\n  1 \t [PII:medical] \t east\n",
+    )]);
+    check_with(
+        Some("SELECT mobile, tier FROM t"),
+        &[("\"0612345987\" \"gold\"\n", "[PII:phone]\n")],
+    );
+}

@@ -383,6 +383,13 @@ impl Reader {
     ) -> Step<Option<usize>> {
         let (root, start) = (self.root, line.start + count_leading(line.text, is_blank));
         if let Some(rule) = Rule::parse(line.text) {
+            if self
+                .delimited
+                .as_ref()
+                .is_some_and(|it| it.is_underlined_by(&rule))
+            {
+                return Ok(Some(line.next));
+            }
             self.close_all(sink);
             let above = match &self.above {
                 Above::Nothing => &[][..],

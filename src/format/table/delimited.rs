@@ -1,7 +1,7 @@
 //! Rows split by commas, semicolons, tabs or bars: CSV, `psql -A`, MySQL's batch mode, `COPY`.
 
 use super::fields::Dialect;
-use super::{Table, names};
+use super::{Rule, Table, names};
 use crate::bytes::{self, Block, Classes};
 use crate::format::header::{is_chatter, is_header, is_identifier, is_label, is_row_count};
 use crate::format::input::{Input, Line, Step, trim};
@@ -290,6 +290,14 @@ impl Delimited {
             .any(|cell| starts_with(cell, u8::is_ascii_digit));
         self.follows_row = true;
         Ok(Some(last.next))
+    }
+
+    /// Whether `rule` belongs to the header just read, whose bars `tr` has made another delimiter.
+    pub fn is_underlined_by(&self, rule: &Rule) -> bool {
+        self.rows == 0
+            && self.dialect.delimiter != b'|'
+            && rule.has_bars()
+            && rule.width() == self.table.width
     }
 
     pub fn is_ended_by(&self, line: Line) -> bool {
