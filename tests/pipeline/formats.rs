@@ -915,6 +915,9 @@ fn delimiters_that_a_pipe_or_a_flag_changed() {
     )]);
     check_with(
         Some("SELECT mobile, tier FROM t"),
-        &[("\"0612345987\" \"gold\"\n", "[PII:phone]\n")],
+        &[(
+            &"\"0612345987\" \"gold\"\n".repeat(3),
+            &"[PII:phone]\n".repeat(3),
+        )],
     );
 }

@@ -289,6 +289,10 @@ impl Drawn {
         root: Column,
         sink: &mut impl Sink,
     ) -> Step<Option<Self>> {
+        // Quoted values, as sqlite's `tcl` mode prints, line up only by chance.
+        if line.text.starts_with(b"\"") {
+            return Ok(None);
+        }
         let (mut lines, mut next) = (vec![line.text], line.next);
         // psql ends such a result with a blank line.
         loop {
