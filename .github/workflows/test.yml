@@ -44,4 +44,4 @@ jobs:
           fetch-depth: 0 # cargo cannot install from a shallow clone
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: cargo test --locked --no-fail-fast
-      - run: scripts/check-install --debug --target-dir "$PWD/target"
+      - run: CARGO_TARGET_DIR=$PWD/target scripts/check-install --debug
