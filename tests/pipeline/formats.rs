@@ -625,6 +625,11 @@ fn found_by_fuzzing() {
             r#"id=7 msg="expected [" surname="Vash""#,
             r#"id=7 msg="expected [" surname="[PII:name]""#,
         ),
+        // A first row that runs on is no underline, though its first line is only a delimiter.
+        (
+            "ref,surname,status\n,\nVash,open\n",
+            "ref,surname,status\n,\n[PII:name],open\n",
+        ),
         // A slash alone makes no repository of a name.
         (r#"{"surname":"Vash</b>"}"#, r#"{"surname":"[PII:name]"}"#),
     ]);

@@ -272,6 +272,7 @@ impl Delimited {
         let starts_with =
             |cell: &Cell, test: fn(&u8) -> bool| cell.of(bytes).first().is_some_and(test);
         if self.rows == 0
+            && last.next == line.next
             && line
                 .text
                 .iter()
