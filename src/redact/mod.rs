@@ -23,6 +23,7 @@ mod plan;
 mod special;
 mod stream;
 mod summary;
+mod waiting;
 
 use std::io;
 use std::ops::Range;
