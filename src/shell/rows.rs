@@ -59,7 +59,7 @@ pub fn keeps_lines(program: &str) -> bool {
 const BLIND: &str = "wc ls du df stat file test [ true false : mkdir rm mv cp chmod touch gzip cd pushd \
     pwd date sleep md5sum sha1sum sha256sum shasum which set export local exec";
 /// Programs that drop, sort or pad lines and fields, or pass them on.
-const ORDERLY: &str = "head tail grep egrep fgrep rg sort uniq cat tee cut less more nl tac tr \
+const ORDERLY: &str = "head tail grep egrep fgrep rg sort uniq cat tee cut less more nl tac \
     column diff echo printf";
 const SCRIPTED: &str = "awk gawk mawk jq yq sed perl python python3 ruby node paste join mlr \
     csvcut xsv qsv";
@@ -77,6 +77,10 @@ pub fn rearranges(program: &str, arguments: &[String]) -> bool {
         "sed" => !first
             .chars()
             .all(|next| next.is_ascii_digit() || ",;$pdq".contains(next)),
+        // Without its line ends, no row is left.
+        "tr" => ["\\n", "\n", "\\012", "[:space:]"]
+            .iter()
+            .any(|end| first.contains(end)),
         "python" | "python3" => first != "json.tool",
         "read" | "mapfile" => operands.next().is_some(),
         _ => !is_blind(program) && !listed(ORDERLY, program),

@@ -286,10 +286,10 @@ fn the_way_of_the_rows_is_followed() {
         "Q > a; ls -l a; df -h; echo $?\nQ | wc -l; ls\nQ | awk 1 > a\nQ > /dev/null",
         |line| rows(line) == Rows::Unprinted,
     );
-    let lines = "Q\nQ | sort | cut -f 2\nQ | jq .\nQ | sed -n 1,5p\nQ >&2\nQ > /dev/stderr\n\
+    let lines = "Q\nQ | tr , ';'\nQ | sort | cut -f 2\nQ | jq .\nQ | sed -n 1,5p\nQ >&2\nQ > /dev/stderr\n\
         Q > a; cat *\nQ > a; make\nQ | tee >(cat) > a\nx=$(Q); echo ${x/a/b}\nQ; ls | awk 1\nQ (";
     all(lines, |line| rows(line) == Rows::Printed);
-    let lines = "Q | head | awk 1\nQ | jq '{n: .a}'\nQ | while read a b; do echo $b $a; done\n\
+    let lines = "Q | tr '\\n' ';'\nQ | head | awk 1\nQ | jq '{n: .a}'\nQ | while read a b; do echo $b $a; done\n\
         Q > a; python3 -c 1\nQ | ./tool > a; cat a\nx=$(Q); echo \"$x\" | perl -p";
     all(lines, |line| rows(line) == Rows::Rearranged);
 }

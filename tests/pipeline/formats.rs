@@ -926,3 +926,22 @@ fn delimiters_that_a_pipe_or_a_flag_changed() {
         )],
     );
 }
+
+#[test]
+fn rows_that_sort_or_column_moved_are_still_rows() {
+    let sql = Some("SELECT id, last_name, diagnosis, dept FROM staff");
+    let reversed = [
+        "2   Brankovar  gout       Support\n1   Vexlor     asthma     Sales\n\
+         --  ---------  ---------  -------\nid  last_name  diagnosis  dept\n",
+        "  2 | Brankovar | gout      | Support\n  1 | Vexlor    | asthma    | Sales\n\
+         ----+-----------+-----------+---------\n id | last_name | diagnosis |  dept\n",
+    ];
+    let split = "id  last_name  diagnosis  dept\n1   Vexlor     asthma     Sales\n\
+        2   Brankovar  chronic    gout   Support\n";
+    for input in reversed.into_iter().chain([split]) {
+        let output = redact_with(input, sql);
+        let hidden = ["Brankovar", "Vexlor", "gout", "asthma"];
+        let faults = crate::support::faults(&output, &hidden, &["Sales", "Support"]);
+        assert!(faults.is_empty(), "{faults:?} in\n{output}");
+    }
+}

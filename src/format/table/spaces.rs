@@ -104,6 +104,18 @@ pub fn next_gap(line: &[u8], at: usize) -> Option<usize> {
     })
 }
 
+/// The words of a row that runs past its last column, which starts at `last`, because `column -t`
+/// gave each word of a value a column of its own.
+#[inline]
+pub fn overflowing_words(line: &[u8], last: usize) -> Option<Vec<Range<usize>>> {
+    next_gap(line.get(last..)?.trim_ascii(), 0)?;
+    let words = chunks(line);
+    words
+        .iter()
+        .all(|word| !line[word.clone()].contains(&b' '))
+        .then_some(words)
+}
+
 /// The names in a header. pandas may leave one space between two, and so does `First Name`.
 pub fn header_words(line: &[u8]) -> Vec<Range<usize>> {
     let split = |chunk: Range<usize>| {

@@ -8,7 +8,7 @@ mod opening;
 use std::ops::Range;
 
 use super::{Rule, Table, spaces};
-use crate::format::header::{is_chatter, is_label, is_row_count};
+use crate::format::header::{is_chatter, is_header, is_label, is_row_count};
 use crate::format::input::{Input, Line, Step, trim};
 use crate::format::{Cell, Column, Extent, LOOK_AHEAD, Piece, Sink, display_width};
 use layout::{Cut, Layout};
@@ -132,6 +132,12 @@ impl Drawn {
         {
             (self.line.segments, self.line.placed) = (vec![first.clone()], false);
         }
+        if let (Layout::Spaces(_), [_, .., last]) = (&self.layout, self.line.segments.as_slice())
+            && let Some(words) = spaces::overflowing_words(line.text, last.start)
+                .filter(|words| words.len() > table.width)
+        {
+            (self.line.segments, self.line.placed) = (words, false);
+        }
         if !self.line.placed {
             let cell = |segment: &Range<usize>| {
                 Cell::raw(trim(
@@ -186,11 +192,12 @@ impl Drawn {
         if !cut.placed && (self.interrupted || table.is_left_for_width(cut.segments.len(), sink)) {
             return true;
         }
-        let heads_another = || {
-            following
-                .and_then(|next| Rule::parse(next.text))
-                .is_some_and(|rule| !rule.bordered)
-        };
+        let is_underlined = following
+            .and_then(|next| Rule::parse(next.text))
+            .is_some_and(|rule| !rule.bordered);
+        // `sort` and `tac` bring a row above the rule.
+        let heads_another = is_underlined
+            && (!cut.placed || self.after_blank || is_header(&cut.names(line.text), sink));
         match self.layout {
             Layout::Bars(bars) if bars.bordered => {
                 let is_footer =
@@ -203,8 +210,8 @@ impl Drawn {
                     || heads_markdown
                     || cut.closed && cut.segments.len() == 1 && table.width > 1
             }
-            Layout::Bars(_) if table.width == 1 => !line.text.starts_with(b" ") || heads_another(),
-            Layout::Bars(_) => cut.segments.len() == 1 || heads_another(),
+            Layout::Bars(_) if table.width == 1 => !line.text.starts_with(b" ") || heads_another,
+            Layout::Bars(_) => cut.segments.len() == 1 || heads_another,
             Layout::Spaces(_) => {
                 let is_indented = line.text.starts_with(b"  ");
                 let is_lone = table.width > 1
@@ -219,11 +226,7 @@ impl Drawn {
                 let has_other_form = self.rule.is_none()
                     && line.text.iter().any(|byte| b"\t|".contains(byte))
                     && !cut.placed;
-                is_lone
-                    || is_new_header
-                    || has_other_form
-                    || is_chatter(line.text)
-                    || heads_another()
+                is_lone || is_new_header || has_other_form || is_chatter(line.text) || heads_another
             }
         }
     }
