@@ -106,31 +106,28 @@ impl Bars {
         inside: Range<usize>,
         crossings: &[usize],
     ) -> Option<(Vec<Range<usize>>, bool)> {
-        Measure::candidates(line)
-            .iter()
-            .filter(|_| !crossings.is_empty())
-            .find_map(|measure| {
-                let offsets = measure.offsets(line);
-                let (mut segments, mut start, mut signs) = (Vec::new(), inside.start, Vec::new());
-                for &at in crossings
-                    .iter()
-                    .map_while(|&column| offsets.get(column))
-                    .filter(|&at| inside.contains(at))
-                {
-                    let is_bar = self.starts(&line[at..]);
-                    segments.push(start.min(at)..at);
-                    start = at + if is_bar { self.length() } else { 1 };
-                    signs.push(if is_bar { b'|' } else { line[at] });
-                }
-                segments.push(start.min(inside.end)..inside.end);
-                let is_row = signs.iter().all(|&sign| sign == b'|');
-                let continues = signs.iter().all(|sign| b":; ".contains(sign))
-                    && (signs.iter().any(|&sign| sign != b' ')
-                        || segments[1..]
-                            .iter()
-                            .all(|segment| line[segment.clone()].trim_ascii().is_empty()));
-                (!signs.is_empty() && (is_row || continues)).then_some((segments, !is_row))
-            })
+        Measure::candidates(line).iter().find_map(|measure| {
+            let offsets = measure.offsets(line);
+            let (mut segments, mut start, mut signs) = (Vec::new(), inside.start, Vec::new());
+            for &at in crossings
+                .iter()
+                .map_while(|&column| offsets.get(column))
+                .filter(|&at| inside.contains(at))
+            {
+                let is_bar = self.starts(&line[at..]);
+                segments.push(start.min(at)..at);
+                start = at + if is_bar { self.length() } else { 1 };
+                signs.push(if is_bar { b'|' } else { line[at] });
+            }
+            segments.push(start.min(inside.end)..inside.end);
+            let is_row = signs.iter().all(|&sign| sign == b'|');
+            let continues = signs.iter().all(|sign| b":; ".contains(sign))
+                && (signs.iter().any(|&sign| sign != b' ')
+                    || segments[1..]
+                        .iter()
+                        .all(|segment| line[segment.clone()].trim_ascii().is_empty()));
+            (!signs.is_empty() && (is_row || continues)).then_some((segments, !is_row))
+        })
     }
 }
 

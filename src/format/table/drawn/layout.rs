@@ -42,9 +42,10 @@ impl Layout {
                     _ => bars.split(line, inside.clone(), &mut cut.segments),
                 }
                 cut.placed = cut.segments.len() == width;
-                if !cut.placed
-                    && let Some((segments, continues)) = bars.split_at(line, inside, crossings)
-                {
+                if cut.placed || crossings.is_empty() {
+                    return true;
+                }
+                if let Some((segments, continues)) = bars.split_at(line, inside, crossings) {
                     (cut.segments, cut.placed, cut.continues) = (segments, true, continues);
                 } else if cut.segments.len() > width
                     && let Some(segments) = bars::join_narrow(line, &cut.segments, crossings)
