@@ -77,6 +77,25 @@ impl Finding {
             || (self.is_tentative() && !self.fits(value))
     }
 
+    /// Whether a value such as `Vash/Oddle` is two names, since its column cannot be a repository's.
+    pub fn is_double_name(self, column: &[u8], value: &[u8]) -> bool {
+        let is_name = |part: &[u8]| {
+            part.len() > 1
+                && part[0].is_ascii_uppercase()
+                && part.iter().all(u8::is_ascii_alphabetic)
+        };
+        let may_be_path = || {
+            let letters = column.iter().filter(|byte| byte.is_ascii_alphabetic());
+            let column: Vec<_> = letters.map(u8::to_ascii_lowercase).collect();
+            column.is_empty() || column.ends_with(b"fullname") || column.ends_with(b"displayname")
+        };
+        self.kind == Kind::Name
+            && !self.is_tentative()
+            && value.contains(&b'/')
+            && value.split(|&byte| byte == b'/').all(is_name)
+            && !may_be_path()
+    }
+
     /// `OKONKWO/ADAEZE`, as airlines write a name, is no repository's `owner/name`.
     fn is_ticket_name(self, value: &[u8]) -> bool {
         let is_name = |part: &[u8]| part.len() > 1 && part.iter().all(u8::is_ascii_uppercase);

@@ -12,6 +12,7 @@ use super::input::{
 use super::table::{Table, names};
 use super::{Cell, Column, Extent, Heading, LOOK_AHEAD, Quoting, Sink};
 
+const MOST_LINES_IN_TAG: usize = 64;
 const MOST_NESTING: usize = 256;
 const VOID_ELEMENTS: &[&str] = &[
     "br", "hr", "img", "input", "meta", "link", "area", "base", "col", "source", "wbr",
@@ -53,17 +54,27 @@ struct Tag {
 }
 
 impl Markup {
-    pub fn starts(line: Line) -> bool {
-        let text = line.text.trim_ascii();
+    pub fn starts(input: Input, line: Line) -> Step<bool> {
+        // A tag's attributes may run over lines, and so may their values.
+        let (mut last, mut lines) = (line, 1);
+        let has_attribute = memmem::find(line.text, b"=\"").is_some();
+        while has_attribute
+            && !last.text.contains(&b'>')
+            && lines < MOST_LINES_IN_TAG
+            && let Some(next) = input.peek(last.next)?
+        {
+            (last, lines) = (next, lines + 1);
+        }
+        let text = input.bytes[line.start..last.end()].trim_ascii();
         let is_declaration =
             text.starts_with(b"<?xml") || starts_with_ignoring_case(text, b"<!doctype");
         let is_tag = || matches!(parse_tag(Input::whole(text), 0), Ok(Some(_)));
-        text.starts_with(b"<")
+        Ok(text.starts_with(b"<")
             && (is_declaration
                 || (text.ends_with(b">")
                     || is_table_tag(&text[1..])
                     || memmem::find(text, b"</").is_some())
-                    && is_tag())
+                    && is_tag()))
     }
 
     /// Where the element that ends a line of other text opens, as in a log of requests.

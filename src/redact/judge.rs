@@ -100,7 +100,7 @@ impl Pass<'_, '_> {
                     && !cell.escaped
                     && !node.on_trial =>
             {
-                self.whole(finding, cell.of(self.bytes))
+                self.whole_in(column, finding, cell.of(self.bytes))
             }
             _ if cell.is_empty() => Verdict::Scan,
             _ => self.weigh(column, cell.footing, &value_of(self.bytes, cell, pieces)),
@@ -140,6 +140,17 @@ impl Pass<'_, '_> {
         Verdict::Mask(finding)
     }
 
+    /// [`whole`](Self::whole), where the column's name is known.
+    #[inline(always)]
+    fn whole_in(&mut self, column: Column, finding: Finding, value: &[u8]) -> Verdict {
+        match self.whole(finding, value) {
+            Verdict::Scan if finding.is_double_name(&self.run.columns[column].name, value) => {
+                Verdict::Mask(finding)
+            }
+            verdict => verdict,
+        }
+    }
+
     pub fn whole_if(&mut self, finding: Option<Finding>, value: &[u8]) -> Verdict {
         finding.map_or(Verdict::Scan, |finding| self.whole(finding, value))
     }
@@ -172,7 +183,7 @@ impl Pass<'_, '_> {
                     value,
                 )
             }
-            Rule::Whole(finding) => self.whole(finding, value),
+            Rule::Whole(finding) => self.whole_in(column, finding, value),
             Rule::Profile => self.profile(column, value),
             Rule::IfPerson(finding) => {
                 if !self.run.columns[column].evidence.has_seen_enough_names()

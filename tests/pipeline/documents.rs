@@ -128,7 +128,7 @@ pub const FORMATS: &[Format] = &[
         format!("<?xml version=\"1.0\"?>\n<rows>\n{body}</rows>\n")
     }),
     format("markup", "attributes", |rows| {
-        let field = |key: &str, value: &str| format!("{key}=\"{}\"", xml(&one_line(value)));
+        let field = |key: &str, value: &str| format!("{key}=\"{}\"", xml(value));
         lines(rows, |row| format!("<row {}/>", fields(row, " ", field)))
     }),
     format("markup", "mysql --xml", |rows| {

@@ -945,3 +945,17 @@ fn rows_that_sort_or_column_moved_are_still_rows() {
         assert!(faults.is_empty(), "{faults:?} in\n{output}");
     }
 }
+
+#[test]
+fn a_slash_or_a_line_break_hides_no_name() {
+    check(&[
+        (
+            r#"[{"surname":"Qxvash/Oddle"},{"full_name":"Netflix/Hystrix"}]"#,
+            r#"[{"surname":"[PII:name]"},{"full_name":"Netflix/Hystrix"}]"#,
+        ),
+        (
+            "<row note=\"a\n{\" last_name=\"Qxvash\" id=\"7\"/>\n",
+            "<row note=\"a\n{\" last_name=\"[PII:name]\" id=\"7\"/>\n",
+        ),
+    ]);
+}

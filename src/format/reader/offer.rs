@@ -151,7 +151,7 @@ impl Reader {
             }
             return Ok(Some(line.next));
         }
-        if input.bytes[start] == b'<' && Markup::starts(line) {
+        if input.bytes[start] == b'<' && Markup::starts(input, line)? {
             self.close_all(sink);
             self.mode = Mode::Markup;
             return Ok(Some(start));
