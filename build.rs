@@ -53,7 +53,7 @@ fn main() {
 }
 
 /// The hook starts before every shell command, and relocating a position-independent gate takes
-/// as long as all the rest of it. Libraries, heap and stack still get random addresses.
+/// a third of its time. Libraries, heap and stack still get random addresses.
 fn link_for_a_quick_start() {
     let variable = |name| env::var(name).unwrap_or_default();
     let target = variable("TARGET");

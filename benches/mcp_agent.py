@@ -10,7 +10,7 @@ from collections.abc import Callable
 from io import BufferedIOBase, BufferedReader
 from pathlib import Path
 
-from mcp_server import read_http
+from replay_server import read_http
 
 VERSION = "2025-11-25"
 

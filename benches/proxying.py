@@ -24,7 +24,7 @@ from typing import Any
 import samples
 from mcp_agent import Agent, HttpAgent, StdioAgent
 
-SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
+SERVER = [sys.executable, str(Path(__file__).with_name("replay_server.py"))]
 RELAY = ["sh", "-c", f"cat | {shlex.join(SERVER)} | cat"]
 AT_ONCE = 64
 LOOPBACK = "127.0.0.1"
