@@ -69,7 +69,7 @@ fn each_response_and_refusal_on_both_paths_is_one_event_without_values() {
         "bash stdin passthrough 0",
         "bash psql redacted 4",
         "bash psql rejected 0",
-        "mcp shop redacted 2",
+        "mcp shop redacted 3",
         "mcp shop rejected 0",
     ];
     let events = events(&scratch);
