@@ -27,7 +27,7 @@ pub use shape::guess;
 pub use text::{UUID_LENGTH, starts_with_uuid};
 pub use value::escapes::unescape;
 pub use value::person::reads_as_person;
-pub use wording::{is_commonplace, is_complaint, is_firm, is_note};
+pub use wording::{is_commonplace, is_complaint, is_firm, is_note, names_an_event};
 
 use crate::bytes::{self, Classes};
 use memo::Memo;

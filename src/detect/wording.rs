@@ -57,6 +57,13 @@ pub fn is_note(value: &[u8]) -> bool {
     lowercase.count() > 4 && is_capitalised(value) && is_commonplace(value)
 }
 
+/// A column's name that says what its dates are of, in plain words: `joined`, `start`.
+pub fn names_an_event(name: &[u8]) -> bool {
+    let is_plain =
+        |word: &[u8]| is_usual(word) || word[word.len() - 2..].eq_ignore_ascii_case(b"ed");
+    words(name).any(|word| word.len() > 4 && is_plain(word))
+}
+
 fn is_usual(word: &[u8]) -> bool {
     let is_listed = |word: &[u8]| Traits::of(word).has(lexicon::ORDINARY);
     let stems = [&b"s"[..], b"d", b"ed", b"ing", b"ly"].map(|it| word.strip_suffix(it));

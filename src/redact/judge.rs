@@ -12,7 +12,7 @@ use super::evidence::{
 use super::pass::Pass;
 use super::special::Special;
 use crate::bytes::{self, Classes};
-use crate::detect::{Finding, Kind, guess, reads_as_person};
+use crate::detect::{Finding, Kind, guess, names_an_event, reads_as_person};
 use crate::format::{Cell, Column, Extent, Familiarity, Footing, Piece, is_identifier};
 
 pub const NOTHING_IN_VALUES: &str = "nothing personal in its first values";
@@ -253,7 +253,10 @@ impl Pass<'_, '_> {
     }
 
     pub fn profile(&mut self, column: Column, value: &[u8]) -> Verdict {
-        if self.run.columns.may_be_birth(column) && is_early_date(value) {
+        if self.run.columns.may_be_birth(column)
+            && is_early_date(value)
+            && !names_an_event(&self.run.columns[column].name)
+        {
             self.run.columns[column].rule = Rule::Whole(EARLY_DATE);
             return Verdict::Mask(EARLY_DATE);
         }

@@ -903,6 +903,10 @@ fn strange_columns_beside_personal_ones() {
         ),
     ]);
     unchanged(&["sku,xq\nA1,1971-02-03\n"]);
+    check(&[(
+        "surname,hired,start,signup,Eintritt\nQarnel,2004-03-09,2004-04-01,2009-01-02,1999-05-06\n",
+        "surname,hired,start,signup,Eintritt\n[PII:name],2004-03-09,2004-04-01,2009-01-02,1999-05-06\n",
+    )]);
     check_with(
         Some("SELECT * FROM xq"),
         &[(
