@@ -3,7 +3,9 @@
 use super::fields::Dialect;
 use super::{Rule, Table, names};
 use crate::bytes::{self, Block, Classes};
-use crate::format::header::{is_chatter, is_header, is_identifier, is_label, is_row_count};
+use crate::format::header::{
+    is_chatter, is_header, is_identifier, is_label, is_one_word, is_row_count,
+};
 use crate::format::input::{Input, Line, Step, trim};
 use crate::format::{Cell, Column, Familiarity, Footing, Heading, Quoting, Sink};
 
@@ -108,7 +110,8 @@ impl Delimited {
                 continue;
             }
             let names = names(input.bytes, &cells);
-            if !is_header(&names, sink) {
+            if !is_header(&names, sink) && !stands_over_figures(&names, dialect, input, last, sink)?
+            {
                 continue;
             }
             if could_be_prose {
@@ -391,6 +394,34 @@ impl Delimited {
             Cell::raw(trim(bytes, line.range())).with_footing(Footing::Doubtful),
         );
     }
+}
+
+/// Whether names that are too strange for a header by themselves have figures under them, in the
+/// row after `last`. No row of data has words where the next has several numbers or dates.
+fn stands_over_figures(
+    names: &[Vec<u8>],
+    dialect: Dialect,
+    input: Input,
+    last: Line,
+    sink: &mut impl Sink,
+) -> Step<bool> {
+    let is_word = |name: &Vec<u8>| is_one_word(name) && !name.iter().any(u8::is_ascii_digit);
+    if names.len() < 3
+        || !sink.expected_widths().is_empty()
+        || !names.iter().all(is_word)
+        || !names
+            .iter()
+            .any(|name| sink.familiarity(name) == Familiarity::Telling)
+    {
+        return Ok(false);
+    }
+    let Some(below) = input.peek(last.next)? else {
+        return Ok(false);
+    };
+    let mut cells = Vec::new();
+    dialect.split(input, below, &mut cells)?;
+    let is_figure = |cell: &&Cell| cell.of(input.bytes).first().is_some_and(u8::is_ascii_digit);
+    Ok(cells.len() == names.len() && cells.iter().filter(is_figure).count() > 1)
 }
 
 /// The dialects that `line` could be in, likeliest first.
