@@ -48,7 +48,6 @@ impl Entry {
         let Some((key, colon)) = attribute(line.text).filter(|_| !self.ended) else {
             return Ok(None);
         };
-        self.ended = starts_with_ignoring_case(line.text, b"END:VCARD");
         // LDIF doubles the colon before a value in base64.
         let mut start = colon + count_leading(&line.text[colon..], |byte| b": ".contains(&byte));
         let (mut column, mut end) = (self.column(key, sink), line.text.len());
@@ -83,13 +82,10 @@ impl Entry {
             wraps: true,
         };
         let mut pieces = vec![piece(line.start + start..line.start + end)];
-        Ok(Some(self.pass_on(
-            input,
-            line,
-            column,
-            &mut pieces,
-            sink,
-        )?))
+        let next = self.pass_on(input, line, column, &mut pieces, sink)?;
+        // Only now, since a line that had to wait is read again.
+        self.ended = starts_with_ignoring_case(line.text, b"END:VCARD");
+        Ok(Some(next))
     }
 
     /// A group's common name is not that of its members.

@@ -25,7 +25,6 @@ impl Utf16 {
     /// Whether more bytes could change what [`Utf16::detect`] says.
     pub fn is_undecided(start: &[u8]) -> bool {
         match start {
-            [b'\n'] => false,
             [] | [_] => true,
             _ => start.len() < 4 && start.contains(&0),
         }

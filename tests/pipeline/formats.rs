@@ -963,3 +963,18 @@ fn a_slash_or_a_line_break_hides_no_name() {
         ),
     ]);
 }
+
+#[test]
+fn a_cards_end_and_a_first_line_break_survive_any_chunking() {
+    use crate::support::{in_chunks, redact_bytes};
+    let wide = Vec::from_iter(
+        "\nann@example.com"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes),
+    );
+    for input in [&b"BEGIN:VCARD\ne:\nEND:VCARD taxid: 9\n\n"[..], &wide] {
+        let whole = redact_bytes(input, None);
+        assert_ne!(whole, input);
+        assert_eq!(in_chunks(input, None, 1), whole);
+    }
+}
